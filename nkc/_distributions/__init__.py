@@ -1,0 +1,1 @@
+"""The private kinds of `Distribution`, and their numerics."""

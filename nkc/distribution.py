@@ -1,0 +1,184 @@
+"""What every model predicts: one distribution of y for each row of X."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nkc._arrays import Seed, blocks, generator
+from nkc._checks import check_count, check_fraction, check_non_negative
+from nkc._distributions import outline
+
+
+class Distribution(ABC):
+    """``n`` conditional distributions, with the names and broadcasting of ``scipy.stats``.
+
+    An argument of shape ``(n,)`` pairs up with the rows, and one of shape ``(m, 1)`` gives
+    ``(m, n)``: every value under every row. ``len(dist)`` is ``n``; indexing picks rows and
+    gives another distribution, so ``dist[0]`` has length 1.
+
+    With ``k > 1`` targets, ``y`` has shape ``(..., n, k)``, and only :meth:`logpdf`,
+    :meth:`pdf`, :meth:`mean` and :meth:`rvs` are defined.
+
+    Models make these objects; see ``predict_distribution``.
+    """
+
+    def __init__(self, rows: np.ndarray, n_targets: int, elements_per_row: int) -> None:
+        # A kind keeps only a short description of each row, and expands a block at a time.
+        self._rows = rows
+        self._n_targets = n_targets
+        self._elements_per_row = elements_per_row
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, index: Any) -> Self:
+        if isinstance(index, int | np.integer):
+            index = [index]
+        part = copy.copy(self)
+        part._rows = self._rows[index, :]
+        return part
+
+    def __repr__(self) -> str:
+        return f"<Distribution: {len(self)} row(s), {self._n_targets} target(s)>"
+
+    def logpdf(self, y: ArrayLike) -> np.ndarray:
+        """The log-density log p(y|x), in the units of y."""
+        return self._evaluate("_logpdf", y, self._event_shape)
+
+    def pdf(self, y: ArrayLike) -> np.ndarray:
+        """The density p(y|x)."""
+        return np.exp(self.logpdf(y))
+
+    def cdf(self, y: ArrayLike) -> np.ndarray:
+        """The probability of a target of at most y."""
+        self._need_one_target("cdf")
+        return self._evaluate("_cdf", y).clip(0, 1)
+
+    def ppf(self, q: ArrayLike) -> np.ndarray:
+        """The quantile at probability q: the inverse of :meth:`cdf`."""
+        self._need_one_target("ppf")
+        q = np.asarray(q, dtype=float)
+        if not np.all((q >= 0) & (q <= 1)):
+            raise ValueError("q must hold probabilities from 0 to 1.")
+        return self._evaluate("_ppf", q)
+
+    def mean(self) -> np.ndarray:
+        """The means, of shape ``(n,)``, or ``(n, k)`` with several targets."""
+        return self._per_row("_mean", self._event_shape)
+
+    def std(self) -> np.ndarray:
+        """The standard deviations, of shape ``(n,)``."""
+        self._need_one_target("std")
+        return np.sqrt(self._per_row("_variance"))
+
+    def interval(self, confidence: float) -> tuple[np.ndarray, np.ndarray]:
+        """The ends ``(low, high)`` of the central interval with this probability."""
+        self._need_one_target("interval")
+        check_fraction("confidence", confidence)
+        low, high = self.ppf([[(1 - confidence) / 2], [(1 + confidence) / 2]])
+        return low, high
+
+    def rvs(self, size: int = 1, random_state: Seed = None) -> np.ndarray:
+        """``size`` draws from every row: shape ``(size, n)``, or ``(size, n, k)``."""
+        check_count("size", size)
+        rng = generator(random_state)
+        draws = np.empty((size, len(self), *self._event_shape))
+        for rows, part in self._parts(size):
+            draws[:, rows] = part._rvs(size, rng)
+        return draws
+
+    def modes(self, prominence: float = 0.05) -> list[np.ndarray]:
+        """For each row, an array of the density's local maxima, the highest first.
+
+        A maximum counts if it rises above the valley that joins it to a higher one by
+        ``prominence`` times the row's highest density.
+        """
+        self._need_one_target("modes")
+        check_non_negative("prominence", prominence)
+        return [outline.modes(*curve, prominence) for curve in self._all_outlines()]
+
+    def hdr(self, confidence: float) -> list[np.ndarray]:
+        """For each row, the smallest region with this probability.
+
+        The highest-density region is a ``(pieces, 2)`` array of sorted, disjoint intervals.
+        """
+        self._need_one_target("hdr")
+        check_fraction("confidence", confidence)
+        return [outline.densest_region(*curve, confidence) for curve in self._all_outlines()]
+
+    # What a kind supplies, for one block of n rows. Values have shape (m, n), or (m, n, k).
+
+    @abstractmethod
+    def _logpdf(self, y: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def _mean(self) -> np.ndarray: ...
+
+    def _rvs(self, size: int, rng: np.random.Generator) -> np.ndarray:
+        return self._ppf(rng.uniform(np.finfo(float).tiny, 1, (size, len(self))))
+
+    # A kind that can have one target supplies these too.
+
+    def _cdf(self, y: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def _ppf(self, q: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def _variance(self) -> np.ndarray:
+        raise NotImplementedError
+
+    def _outlines(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each row, increasing points that resolve its density, and the log-density there."""
+        raise NotImplementedError
+
+    @property
+    def _event_shape(self) -> tuple[int, ...]:
+        return () if self._n_targets == 1 else (self._n_targets,)
+
+    def _need_one_target(self, method: str) -> None:
+        if self._n_targets > 1:
+            raise ValueError(
+                f"{method} needs one target, and this distribution has {self._n_targets}. "
+                "logpdf, pdf, mean and rvs work with several."
+            )
+
+    def _parts(self, values_per_row: int = 1) -> Iterator[tuple[slice, Self]]:
+        for rows in blocks(len(self), max(self._elements_per_row, values_per_row)):
+            yield rows, self[rows]
+
+    def _all_outlines(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        return (curve for _, part in self._parts() for curve in part._outlines())
+
+    def _per_row(self, method: str, event: tuple[int, ...] = ()) -> np.ndarray:
+        out = np.empty((len(self), *event))
+        for rows, part in self._parts():
+            out[rows] = getattr(part, method)()
+        return out
+
+    def _evaluate(self, method: str, values: ArrayLike, event: tuple[int, ...] = ()) -> np.ndarray:
+        """Broadcast the values against the rows, then apply a kind's method block by block."""
+        values, n = np.asarray(values, dtype=float), len(self)
+        if event and values.shape[-1:] != event:
+            raise ValueError(
+                f"With {event[0]} targets, y must have shape (..., n, {event[0]}), "
+                f"not {values.shape}."
+            )
+        try:
+            shape = np.broadcast_shapes(values.shape[: values.ndim - len(event)], (n,))
+        except ValueError:
+            raise ValueError(
+                f"Values of shape {values.shape} do not pair up with {n} rows. Give one value "
+                "per row, or add an axis, as in values[:, None], to try each under every row."
+            ) from None
+        if 0 in shape:
+            return np.empty(shape)
+        table = np.broadcast_to(values, shape + event).reshape(-1, n, *event)
+        out = np.empty(table.shape[:2])
+        for rows, part in self._parts(len(table)):
+            out[:, rows] = getattr(part, method)(table[:, rows])
+        return out.reshape(shape)

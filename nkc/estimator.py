@@ -1,0 +1,141 @@
+"""The scikit-learn contract that every conditional model and baseline shares."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+
+from nkc import _persistence
+from nkc._checks import check_fraction
+from nkc.distribution import Distribution
+
+Pair = tuple[np.ndarray, np.ndarray]
+
+_FEWEST_ROWS = 5
+
+
+class ConditionalDensityEstimator(RegressorMixin, BaseEstimator, ABC):
+    """A model of p(y|x). A subclass supplies ``fit`` and ``_distribution``."""
+
+    def predict_distribution(self, X: ArrayLike) -> Distribution:
+        """The distribution of y for each row of X."""
+        return self._distribution(self._inputs(X))
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The conditional mean: shape ``(n,)``, or ``(n, k)`` with several targets."""
+        return self.predict_distribution(X).mean()
+
+    def score(self, X: ArrayLike, y: ArrayLike) -> float:
+        """The mean of log p(y|x) over the rows, in the units of y. Higher is better."""
+        distribution = self.predict_distribution(X)
+        targets = self._targets(y, len(distribution))
+        return float(distribution.logpdf(targets[:, 0] if self.n_targets_ == 1 else targets).mean())
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model to one file, which :func:`nkc.load` reads."""
+        check_is_fitted(self)
+        _persistence.save(self, path)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        # The score is a log-density, so scikit-learn's threshold on R² means nothing for it.
+        tags.regressor_tags.poor_score = True
+        return tags
+
+    @abstractmethod
+    def _distribution(self, X: np.ndarray) -> Distribution:
+        """From checked, standardised inputs to distributions in the units of y."""
+
+    @contextmanager
+    def _fitting(self) -> Iterator[None]:
+        """A fit that fails or is interrupted leaves the model as it was."""
+        before = dict(vars(self))
+        try:
+            yield
+        except BaseException:
+            vars(self).clear()
+            vars(self).update(before)
+            raise
+
+    def _training_data(self, X: ArrayLike, y: ArrayLike, standardize: bool) -> Pair:
+        """Check the data and learn its scales. Returns X (n, dx) and y (n, k), both scaled."""
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        inputs = validate_data(self, X, dtype=np.float64, ensure_min_samples=_FEWEST_ROWS)
+        targets = _as_columns(y, len(inputs))
+        for j in np.flatnonzero(np.ptp(targets, axis=0) == 0):
+            name = "y" if targets.shape[1] == 1 else f"Column {j} of y"
+            raise ValueError(
+                f"{name} is {targets[0, j]:g} in every row, and a constant has no density."
+            )
+        self.n_targets_ = targets.shape[1]
+        self._x_mean, self._x_scale = _location_and_scale(inputs, standardize)
+        self._y_mean, self._y_scale = _location_and_scale(targets, standardize)
+        return (inputs - self._x_mean) / self._x_scale, self._scaled(targets)
+
+    def _hold_out(
+        self, data: Pair, validation: Any, fraction: float, rng: np.random.Generator
+    ) -> tuple[Pair, Pair]:
+        """Training and validation rows: the caller's own pair, or else a random split."""
+        check_fraction("validation_fraction", fraction)
+        if validation is not None:
+            if not isinstance(validation, tuple | list) or len(validation) != 2:
+                raise ValueError("validation must be a pair (X, y).")
+            try:
+                X = self._inputs(validation[0])
+                return data, (X, self._scaled(self._targets(validation[1], len(X))))
+            except ValueError as error:
+                raise ValueError(f"In validation: {error}") from error
+        X, y = data
+        held = int(np.clip(round(fraction * len(X)), 1, len(X) - 2))
+        check, train = np.split(rng.permutation(len(X)), [held])
+        return (X[train], y[train]), (X[check], y[check])
+
+    def _inputs(self, X: ArrayLike) -> np.ndarray:
+        check_is_fitted(self)
+        inputs = validate_data(self, X, dtype=np.float64, reset=False)
+        return (inputs - self._x_mean) / self._x_scale
+
+    def _targets(self, y: ArrayLike, n_rows: int | None = None) -> np.ndarray:
+        targets = _as_columns(y, n_rows)
+        if targets.shape[1] != self.n_targets_:
+            raise ValueError(
+                f"y has {targets.shape[1]} column(s), but the model was fitted to "
+                f"{self.n_targets_} target(s)."
+            )
+        return targets
+
+    def _scaled(self, y: np.ndarray) -> np.ndarray:
+        return (y - self._y_mean) / self._y_scale
+
+    def _unscaled(self, y: np.ndarray) -> np.ndarray:
+        return y * self._y_scale + self._y_mean
+
+
+def _as_columns(y: ArrayLike, n_rows: int | None) -> np.ndarray:
+    try:
+        targets = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
+    except ValueError as error:
+        raise ValueError(f"y must hold finite numbers: {error}") from error
+    if n_rows is not None and len(targets) != n_rows:
+        raise ValueError(
+            f"X and y have inconsistent lengths: X has {n_rows} rows and y has {len(targets)}."
+        )
+    return targets.reshape(len(targets), -1)
+
+
+def _location_and_scale(columns: np.ndarray, standardize: bool) -> Pair:
+    if not standardize:
+        return np.zeros(columns.shape[1]), np.ones(columns.shape[1])
+    scaler = StandardScaler().fit(columns)
+    return scaler.mean_, scaler.scale_

@@ -1,0 +1,62 @@
+"""NKC's training step as one would first write it. The fast trainer is tested against this."""
+
+import torch
+from torch import Tensor, nn
+
+from nkc.models._problem import LAYERS, Rows
+from nkc.models._training import RMSPROP_DECAY, RMSPROP_EPSILON, Parameters
+from nkc.score_matching import score_matching_loss
+
+
+class PlainTrainer:
+    """One candidate, with ``nn.Sequential``, autograd and ``optim.RMSprop``."""
+
+    def __init__(
+        self,
+        data: Rows,
+        start: Parameters,
+        width_index: int,
+        rate: float,
+        alpha_decay: float,
+        last_relu: bool,
+    ) -> None:
+        self.widths = slice(width_index, width_index + 1)
+        self._data = data
+        self._layers = first, second, third = [_linear(start[name][0]) for name in LAYERS]
+        last = nn.ReLU() if last_relu else nn.Identity()
+        self._network = nn.Sequential(first, nn.ReLU(), second, nn.ReLU(), third, last)
+        self._alpha = nn.Parameter(start["alpha"][0].clone())
+        self._optimiser = torch.optim.RMSprop(
+            [
+                {"params": self._network.parameters()},
+                {"params": [self._alpha], "weight_decay": alpha_decay},
+            ],
+            lr=rate,
+            alpha=RMSPROP_DECAY,
+            eps=RMSPROP_EPSILON,
+        )
+
+    @torch.enable_grad()
+    def step(self, rows: Tensor) -> None:
+        h = self._network(self._data.X[rows])
+        w_derivatives = self._data.derivatives(rows, self.widths)[:, 0] @ self._alpha.T
+        self._optimiser.zero_grad()
+        score_matching_loss(h, w_derivatives).backward()
+        self._optimiser.step()
+
+    def h(self, X: Tensor) -> Tensor:
+        """Shapes: X (n, dx) → (1, n, d)."""
+        return self._network(X)[None]
+
+    def parameters(self) -> Parameters:
+        layers = [torch.column_stack([layer.weight, layer.bias]) for layer in self._layers]
+        values = zip((*LAYERS, "alpha"), (*layers, self._alpha), strict=True)
+        return {name: value.detach()[None] for name, value in values}
+
+
+def _linear(values: Tensor) -> nn.Linear:
+    # On the meta device, building a layer draws nothing from torch's global generator.
+    layer = nn.Linear(values.shape[1] - 1, len(values), device="meta")
+    layer.weight = nn.Parameter(values[:, :-1].clone(memory_format=torch.contiguous_format))
+    layer.bias = nn.Parameter(values[:, -1].clone())
+    return layer

@@ -1,0 +1,302 @@
+"""NKC as Sasaki and Hyvärinen published it."""
+
+import copy
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Self
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from nkc import _checks, kernels
+from nkc._arrays import Seed, blocks, generator
+from nkc._distributions.grid import GridDistribution
+from nkc._distributions.joint import (
+    Box,
+    JointDistribution,
+    Rule,
+    importance_rule,
+    quadrature_rule,
+)
+from nkc.distribution import Distribution
+from nkc.estimator import ConditionalDensityEstimator, Pair
+from nkc.models import _criteria, _training
+from nkc.models._fast_trainer import FastTrainer
+from nkc.models._layers import INITIALISERS
+from nkc.models._nodes import refined_nodes
+from nkc.models._plain_trainer import PlainTrainer
+from nkc.models._problem import HIDDEN_UNITS, LAYERS, Rows, initial_parameters
+
+# Beyond the training targets, log q falls by one nat per this many standard deviations.
+_TAIL = 0.1
+# Quadrature serves these numbers of targets; the values are its points per axis in selection.
+_SELECTION_POINTS = {1: 256, 2: 48}
+_PROBE_ROWS = 256
+
+
+class NKC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ConditionalDensityEstimator):
+    r"""The neural-kernelized conditional density estimator, as published.
+
+    .. math:: \log p(y \mid x) = w(y)^\top h(x) - \log Z(x)
+
+    :math:`h` is a network with layers of 100, 50 and ``d`` units, and each :math:`w_i` is a
+    weighted sum of derivatives of Gaussian kernels. Both are trained by score matching with
+    RMSprop. Every pair of width and learning rate is a candidate, and the best candidate and
+    epoch on the validation rows is kept. The defaults are the paper's benchmark protocol.
+
+    Outside the range of the training targets, the log-density falls linearly, by one nat per
+    tenth of y's standard deviation. The model grows *more* certain far from the training inputs,
+    one wild target can ruin it, and rounded targets mislead its selection.
+
+    Args:
+        d: Number of terms in :math:`w^\top h`.
+        epochs: Passes over the training rows.
+        widths: Candidate kernel widths.
+        learning_rates: Candidate learning rates.
+        alpha_decay: Weight decay on the kernel coefficients: adds
+            ``alpha_decay / 2`` times their squared norm to the training loss.
+        n_centers: Kernel centres, drawn from the training targets; at most the rows.
+        select: Validation loss, ``"score_matching"`` or ``"likelihood"``.
+        trainer: ``"fast"`` trains all candidates at once, ``"plain"`` one after another with
+            autograd. They take the same steps, up to rounding.
+        batch_size: Rows in a step.
+        validation_fraction: Share of rows held out, unless ``fit`` is given ``validation``.
+        standardize: Whether to standardise X and y. Results are in y's own units either way.
+        relative_widths: Whether ``widths`` are multiples of the median distance between
+            targets. If not, they are in the units of y, after any standardising.
+        last_layer: ``"relu"`` or ``"linear"``.
+        init: Initial weights: ``"glorot"`` (uniform), ``"he"`` (normal) or ``"small"``
+            (normal, standard deviation 0.01). Biases start at zero.
+        alpha_init: Standard deviation of the initial kernel coefficients.
+        n_draws: Draws of the importance sampler, which normalises three or more targets.
+        device: Where torch trains. Prediction runs on the CPU.
+        verbose: Whether a fit that takes over a few seconds shows a progress bar.
+        random_state: Seed of the split, centres, initial weights and batches.
+
+    Attributes:
+        width_ (float): The chosen kernel width, in the units of y after any standardising.
+        learning_rate_ (float): The chosen learning rate.
+        epoch_ (int): The chosen epoch, counted from 1.
+        validation_loss_ (numpy.ndarray): Every candidate's loss, of shape
+            (widths, learning rates, epochs). It is not finite where a candidate diverged.
+        n_parameters_ (int): Number of trained parameters in one candidate.
+        n_targets_ (int): Number of columns of y.
+    """
+
+    def __init__(
+        self,
+        d: int = 3,
+        *,
+        epochs: int = 100,
+        widths: Sequence[float] = (0.5, 1.0, 2.0, 3.0),
+        learning_rates: Sequence[float] = (1e-3, 5e-4, 1e-4, 5e-5, 1e-5),
+        alpha_decay: float = 0.0,
+        n_centers: int = 100,
+        select: str = "score_matching",
+        trainer: str = "fast",
+        batch_size: int = 128,
+        validation_fraction: float = 0.2,
+        standardize: bool = True,
+        relative_widths: bool = True,
+        last_layer: str = "relu",
+        init: str = "glorot",
+        alpha_init: float = 0.01,
+        n_draws: int = 20_000,
+        device: str = "cpu",
+        verbose: bool = True,
+        random_state: Seed = None,
+    ) -> None:
+        self.d = d
+        self.epochs = epochs
+        self.widths = widths
+        self.learning_rates = learning_rates
+        self.alpha_decay = alpha_decay
+        self.n_centers = n_centers
+        self.select = select
+        self.trainer = trainer
+        self.batch_size = batch_size
+        self.validation_fraction = validation_fraction
+        self.standardize = standardize
+        self.relative_widths = relative_widths
+        self.last_layer = last_layer
+        self.init = init
+        self.alpha_init = alpha_init
+        self.n_draws = n_draws
+        self.device = device
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, *, validation: tuple[ArrayLike, ArrayLike] | None = None
+    ) -> Self:
+        """Fit to X ``(n, dx)`` and y ``(n,)`` or ``(n, k)``.
+
+        Given a ``validation`` pair ``(X, y)``, selection uses it and every row of X trains.
+        """
+        with self._fitting():
+            self._check_settings()
+            # Separate streams, so that changing one setting leaves the other draws as they were.
+            splits, sites, starts, batches, draws = generator(self.random_state).spawn(5)
+            data = self._training_data(X, y, self.standardize)
+            targets = data[1]
+            self._low, self._high = targets.min(axis=0), targets.max(axis=0)
+            self._middle, self._spread = targets.mean(axis=0), targets.std(axis=0)
+            self._draws_seed = int(draws.integers(2**63))
+            self._last_relu = self.last_layer == "relu"
+            train, held = self._hold_out(data, validation, self.validation_fraction, splits)
+            self._centers = train[1][sites.permutation(len(train[1]))[: self.n_centers]]
+            unit = kernels.median_distance(targets, sites) if self.relative_widths else 1.0
+            self._train(train, held, unit, starts, batches)
+            if self.n_targets_ == 1:
+                probe = self._h(train[0][sites.permutation(len(train[0]))[:_PROBE_ROWS]])
+                self._nodes = refined_nodes(
+                    self._low[0],
+                    self._high[0],
+                    self._centers[:, 0],
+                    self.width_,
+                    lambda nodes: self._w(nodes[:, None]) @ probe.T,
+                )
+        return self
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        """The learnt representation h(x), of shape ``(n, d)``."""
+        return self._h(self._inputs(X))
+
+    def transform_target(self, y: ArrayLike) -> np.ndarray:
+        """The kernel part w(y), of shape ``(m, d)``, as published: without the tails."""
+        check_is_fitted(self)
+        return self._w(self._scaled(self._targets(y)))
+
+    def log_partition(self, X: ArrayLike, method: str = "auto") -> tuple[np.ndarray, np.ndarray]:
+        """log Z(x) in the units of y, and its error, both of shape ``(n,)``.
+
+        ``"quadrature"`` serves one or two targets, and its error is the last change under
+        refinement. ``"importance"`` is the paper's sampler, with its standard error.
+        ``"auto"`` takes quadrature where it can, as ``predict_distribution`` does.
+        """
+        _checks.check_choice("method", method, ("auto", "quadrature", "importance"))
+        h = self._h(self._inputs(X))
+        few_targets = self.n_targets_ in _SELECTION_POINTS
+        if method == "quadrature" and not few_targets:
+            raise ValueError(f"Quadrature needs one or two targets, not {self.n_targets_}.")
+        if method == "importance" or self.n_targets_ > 1:
+            return self._joint(h, method == "importance" or not few_targets).log_partition()
+        log_z = self._grid(h, self._nodes).log_partition()
+        coarse = self._grid(h, np.union1d(self._nodes[::2], self._high)).log_partition()
+        return log_z, np.abs(log_z - coarse)
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self._weights["alpha"])
+
+    def _check_settings(self) -> None:
+        for name in ("d", "epochs", "n_centers", "batch_size", "n_draws"):
+            _checks.check_count(name, getattr(self, name))
+        for name in ("alpha_decay", "alpha_init"):
+            _checks.check_non_negative(name, getattr(self, name))
+        _checks.check_choice("select", self.select, ("score_matching", "likelihood"))
+        _checks.check_choice("trainer", self.trainer, ("fast", "plain"))
+        _checks.check_choice("last_layer", self.last_layer, ("relu", "linear"))
+        _checks.check_choice("init", self.init, INITIALISERS)
+
+    def _train(
+        self,
+        train: Pair,
+        held: Pair,
+        unit: float,
+        starts: np.random.Generator,
+        batches: np.random.Generator,
+    ) -> None:
+        widths = [unit * width for width in _checks.check_candidates("widths", self.widths)]
+        rates = _checks.check_candidates("learning_rates", self.learning_rates)
+        device = _training.usable_device(self.device)
+        tensor = partial(torch.tensor, dtype=torch.float32, device=device)
+        rows, held_rows = (
+            Rows(*map(tensor, (*pair, self._centers, widths))) for pair in (train, held)
+        )
+        count, (n, dx) = len(rates) * len(widths), train[0].shape
+        start = initial_parameters(
+            count, dx, self.d, self._centers.size, self.init, self.alpha_init, starts
+        )
+        criterion = partial(self._criterion(), data=held_rows)
+        trainers = self._trainers(rows, {k: tensor(v) for k, v in start.items()}, rates)
+        best = _training.train_and_select(
+            ((trainer, partial(criterion, trainer)) for trainer in trainers),
+            n,
+            self.epochs,
+            self.batch_size,
+            batches,
+            _training.progress_bar(self, count * self.epochs),
+        )
+        self._weights = best.parameters
+        self.learning_rate_ = rates[best.candidate // len(widths)]
+        self.width_ = widths[best.candidate % len(widths)]
+        self.epoch_ = best.epoch
+        self.validation_loss_ = best.losses.reshape(len(rates), len(widths), -1).swapaxes(0, 1)
+        self.n_parameters_ = sum(value.size for value in self._weights.values())
+
+    def _trainers(
+        self, rows: Rows, start: _training.Parameters, rates: list[float]
+    ) -> Iterator[FastTrainer | PlainTrainer]:
+        shared = self.alpha_decay, self._last_relu
+        if self.trainer == "fast":
+            yield FastTrainer(rows, start, rates, *shared)
+            return
+        for c, (r, w) in enumerate(np.ndindex(len(rates), len(rows.widths))):
+            own = {name: value[c : c + 1] for name, value in start.items()}
+            yield PlainTrainer(rows, own, w, rates[r], *shared)
+
+    def _criterion(self) -> Callable[..., torch.Tensor]:
+        if self.select == "score_matching":
+            return _criteria.score_matching
+        box = Box(self._low, self._high, _TAIL * self._spread)
+        if self.n_targets_ in _SELECTION_POINTS:
+            rule = quadrature_rule(box, _SELECTION_POINTS[self.n_targets_])
+        else:
+            rule = self._draws(self._middle, self._spread)
+        return partial(_criteria.negative_log_likelihood, box=box, rule=rule)
+
+    def _draws(self, mean: np.ndarray, std: np.ndarray) -> Rule:
+        _checks.check_count("n_draws", self.n_draws)
+        return importance_rule(mean, std, self.n_draws, generator(self._draws_seed))
+
+    def _h(self, X: np.ndarray) -> np.ndarray:
+        out = np.empty((len(X), self._n_features_out))
+        for rows in blocks(len(X), HIDDEN_UNITS[0]):
+            values = X[rows]
+            for name in LAYERS:
+                values = values @ self._weights[name][:, :-1].T + self._weights[name][:, -1]
+                if name != LAYERS[-1] or self._last_relu:
+                    values = np.maximum(values, 0)
+            out[rows] = values
+        return out
+
+    def _w(self, y: np.ndarray) -> np.ndarray:
+        """Shapes: standardised y (m, k) → (m, d)."""
+        centers, alpha = torch.tensor(self._centers), torch.tensor(self._weights["alpha"])
+        out = np.empty((len(y), len(alpha)))
+        for rows in blocks(len(y), centers.numel()):
+            basis = kernels.basis(torch.tensor(y[rows]), centers, self.width_)
+            out[rows] = (basis @ alpha.T).numpy()
+        return out
+
+    def _distribution(self, X: np.ndarray) -> Distribution:
+        if self.n_targets_ == 1:
+            return self._grid(self._h(X), self._nodes)
+        return self._joint(self._h(X), self.n_targets_ not in _SELECTION_POINTS)
+
+    def _grid(self, h: np.ndarray, nodes: np.ndarray) -> GridDistribution:
+        # Nodes can merge in y's own units, when y varies only in its last digits.
+        y, kept = np.unique(self._unscaled(nodes), return_index=True)
+        tail = _TAIL * self._spread[0] * self._y_scale[0]
+        return GridDistribution(h, y, self._w(nodes[kept, None]), tail)
+
+    def _joint(self, h: np.ndarray, sampled: bool) -> JointDistribution:
+        model = copy.copy(self)  # The distribution must outlive a later refit.
+        std = self._spread * self._y_scale
+        box = Box(self._unscaled(self._low), self._unscaled(self._high), _TAIL * std)
+        draws = self._draws(self._unscaled(self._middle), std) if sampled else None
+        return JointDistribution(h, lambda y: model._w(model._scaled(y)), box, draws)
