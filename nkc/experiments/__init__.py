@@ -1,0 +1,1 @@
+"""The experiments, their runner and their stored runs."""

@@ -1,0 +1,146 @@
+"""Running an experiment's plan: in parallel, and resuming where it stopped.
+
+Only the client touches files. It reads the tables and sends them with the runs, and writes each
+row as it comes back, so workers need no disk in common with it.
+"""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import joblib
+import pandas as pd
+
+from nkc._checks import check_count
+from nkc.data.tables import TableUnavailable, load_table
+from nkc.experiments import store
+from nkc.experiments._worker import attempt
+from nkc.experiments.spec import Experiment, Key, Row, Run, Table
+
+Log = Callable[[str], object]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The plan's finished rows, and why each of its other runs has none."""
+
+    rows: pd.DataFrame
+    failures: dict[Key, str]
+
+
+def reproduce(
+    experiment: Experiment,
+    plan: list[Run],
+    out: str | os.PathLike[str] = "_runs",
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    log: Log = print,
+) -> Outcome:
+    """Carry out the runs that ``out/NAME.csv`` lacks, or holds with a stale fingerprint."""
+    if jobs is not None:
+        check_count("jobs", jobs)
+    path = Path(out) / f"{experiment.name}.csv"
+    done = set(keys_of(rows_of(plan, store.read_rows(path))))
+    _check_writable(path.parent)
+    todo = [run for run in plan if run.key not in done]
+    log(f"{experiment.name}: {len(todo)} of {len(plan)} runs to do; rows go to {path}")
+    tables, absent = _load_tables(todo, log)
+    failures = {run.key: absent[run.table] for run in todo if run.table in absent}
+    todo = [run for run in todo if run.key not in failures]
+
+    waiting = {run.key for run in todo}
+    try:
+        for run, result in _results(experiment, todo, tables, jobs, scheduler):
+            waiting.remove(run.key)
+            count = f"[{len(todo) - len(waiting)}/{len(todo)}]"
+            if isinstance(result, str):
+                failures[run.key] = result
+                log(f"{count} {run.key} FAILED: {result}")
+            else:
+                store.add_rows(path, pd.DataFrame([result]))
+                log(f"{count} {run.key}: {_headline(result)}")
+    except BrokenExecutor:
+        reason = "a worker was killed, perhaps for lack of memory; run the command again to resume"
+        failures |= {run.key: reason for run in todo if run.key in waiting}
+    return Outcome(rows_of(plan, store.read_rows(path)), failures)
+
+
+def keys_of(rows: pd.DataFrame) -> list[Key]:
+    return [Key(*values) for values in rows[store.KEY].itertuples(index=False)]
+
+
+def rows_of(plan: list[Run], rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows that belong to the plan and whose fingerprints are current."""
+    current = {run.key: run.fingerprint for run in plan}
+    pairs = zip(keys_of(rows), rows["fingerprint"], strict=True)
+    return rows.loc[[current.get(key) == mark for key, mark in pairs]].reset_index(drop=True)
+
+
+def _check_writable(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise OSError(f"Cannot write results to the folder {folder}: {error.strerror}") from error
+
+
+def _load_tables(runs: list[Run], log: Log) -> tuple[dict[str, Table], dict[str, str]]:
+    tables, absent = {}, {}
+    for name in sorted({run.table for run in runs if run.table}):
+        try:
+            tables[name] = load_table(name)
+        except TableUnavailable as error:
+            absent[name] = str(error)
+            log(f"Skipping {name}. {error}")
+    return tables, absent
+
+
+def _results(
+    experiment: Experiment,
+    runs: list[Run],
+    tables: dict[str, Table],
+    jobs: int | None,
+    scheduler: str | None,
+) -> Iterator[tuple[Run, Row | str]]:
+    if not runs:
+        return
+    task = joblib.delayed(attempt)
+    with _workers(scheduler):
+        if jobs is None:
+            everyone = -1 if scheduler else joblib.cpu_count(only_physical_cores=True)
+            jobs = 1 if experiment.timed and not scheduler else everyone
+        yield from joblib.Parallel(
+            min(jobs, len(runs)) if not scheduler else -1,
+            return_as="generator_unordered",
+            batch_size=1,
+            max_nbytes=None,
+        )(
+            task(experiment.execute, run, tables.get(run.table or ""), run.fingerprint)
+            for run in runs
+        )
+
+
+@contextmanager
+def _workers(scheduler: str | None) -> Iterator[None]:
+    if scheduler is None:
+        yield
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ImportError('A scheduler needs Dask: pip install ".[dask]" in a clone.') from None
+    try:
+        client = Client(scheduler)
+    except (OSError, ValueError) as error:
+        raise OSError(f"No Dask scheduler answers at {scheduler}: {error}") from error
+    with client, joblib.parallel_config(backend="dask", wait_for_workers_timeout=600):
+        yield
+
+
+def _headline(row: Row) -> str:
+    score = f"log-likelihood {row['log_likelihood']:.3f}, " if "log_likelihood" in row else ""
+    return f"{score}{row['seconds']:.1f} s"

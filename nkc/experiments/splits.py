@@ -1,0 +1,54 @@
+"""A run's training and test rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nkc.data.generators import Truth, friedman_truth, make_friedman, make_mixture
+from nkc.distribution import Distribution
+from nkc.experiments.spec import Run, Table
+
+
+@dataclass(frozen=True)
+class Split:
+    X_train: np.ndarray
+    y_train: np.ndarray
+    X_test: np.ndarray
+    y_test: np.ndarray
+    # Where the true density is known: its distributions at the test inputs, in y's original
+    # units, and its score on the scale of y_test.
+    truth: Distribution | None
+    true_log_likelihood: float
+
+
+def make_split(run: Run, table: Table | None) -> Split:
+    """Follow the run's data settings.
+
+    They name a ``table`` or a ``generator``. ``rows`` is how many to generate or keep,
+    ``dequantize`` the rounding step of y to spread out, and ``standardize`` applies to all rows
+    before the split, as in the paper.
+    """
+    settings = run.data
+    draws, order, noise = np.random.default_rng(run.data_seed).spawn(3)
+    truth: Truth | None
+    if table is not None:
+        (X, y), truth = table, friedman_truth if run.table == "friedman" else None
+    elif settings["generator"] == "friedman":
+        X, y, truth = make_friedman(settings["rows"], random_state=draws)
+    else:
+        X, y, truth = make_mixture(
+            settings["rows"],
+            settings["inputs"],
+            weight_scale=settings["weight_scale"],
+            random_state=draws,
+        )
+    if step := settings.get("dequantize"):
+        y = y + step * noise.uniform(-0.5, 0.5, len(y))
+    rows = order.permutation(len(y))[: settings.get("rows")]
+    test, train = np.split(rows, [round(settings["test_fraction"] * len(rows))])
+    at_test = truth(X[test]) if truth else None
+    score = np.nan if at_test is None else at_test.logpdf(y[test]).mean()
+    if settings["standardize"]:
+        score += np.log(y.std())
+        X, y = ((values - values.mean(axis=0)) / values.std(axis=0) for values in (X, y))
+    return Split(X[train], y[train], X[test], y[test], at_test, float(score))
