@@ -1,86 +1,33 @@
-"""The CVAE's loss and its gradient, for all learning rates at once.
+"""The CVAE's training step, for all learning rates at once.
 
-As in NKC's fast trainer, activations are (candidates, units, rows), and the last column of each
-layer's weights holds its biases.
+It is built like NKC's fast trainer, so that their costs compare: activations are
+(candidates, units, rows), and a row of ones carries the biases.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
+from nkc.models._operations import Operation, product, run, through_relu
 from nkc.models._training import Parameters, StackedRMSprop
 
+# The encoder reads (y, x, 1) and the decoder (z, x, 1).
 LAYERS = ("encoder1", "encoder2", "decoder1", "decoder2")
 
-_HALF_LOG_2PI = math.log(2 * math.pi) / 2
+_VALIDATION_ROWS = 256
 
 
-class Pass(NamedTuple):
-    """The values of one forward pass, with noise ε and z = μ + σε."""
-
-    encoder_input: Tensor
-    encoder_hidden: Tensor
-    mu: Tensor
-    log_sigma: Tensor
-    sigma: Tensor
-    z: Tensor
-    decoder_hidden: Tensor
-    log_std: Tensor
-    residual: Tensor
-
-    def negative_elbo(self) -> Tensor:
-        """−log p(y|x,z) + KL(q(z|x,y) ‖ N(0, I)), of shape (candidates, rows)."""
-        misfit = (self.residual.square() / 2 + self.log_std + _HALF_LOG_2PI).sum(1)
-        return misfit + ((self.mu.square() + self.sigma.square() - 1) / 2 - self.log_sigma).sum(1)
-
-
-def forward(weights: Parameters, X: Tensor, y: Tensor, noise: Tensor) -> Pass:
-    """Shapes: X (n, dx), y (n, k), noise (latent, n).
-
-    The encoder's input is (y, x, 1) and the decoder's (z, x, 1), so both end alike.
-    """
-    e1, e2, d1, d2 = (weights[name] for name in LAYERS)
-    k, latent = y.shape[1], len(noise)
-    inputs = torch.cat([y, X, X.new_ones(len(X), 1)], 1)
-    encoder_hidden = _shared_product(e1, inputs.T).relu_()
-    mu, log_sigma = torch.baddbmm(e2[..., -1:], e2[..., :-1], encoder_hidden).chunk(2, 1)
-    sigma = log_sigma.exp()
-    z = torch.addcmul(mu, sigma, noise)
-    from_x = _shared_product(d1[..., latent:], inputs[:, k:].T)
-    decoder_hidden = from_x.baddbmm_(d1[..., :latent], z).relu_()
-    mean, log_std = torch.baddbmm(d2[..., -1:], d2[..., :-1], decoder_hidden).chunk(2, 1)
-    residual = (y.T - mean) / log_std.exp()
-    return Pass(inputs, encoder_hidden, mu, log_sigma, sigma, z, decoder_hidden, log_std, residual)
-
-
-def gradients(weights: Parameters, p: Pass, noise: Tensor, out: Sequence[Tensor]) -> None:
-    """Write the gradient of the mean negative ELBO in each of LAYERS to ``out``."""
-    _, e2, d1, d2 = (weights[name] for name in LAYERS)
-    (latent, n), k = noise.shape, p.residual.shape[1]
-    through_relu = torch.ops.aten.threshold_backward
-
-    d_output = torch.cat([p.residual / -p.log_std.exp(), 1 - p.residual.square()], 1).div_(n)
-    d_decoder = through_relu(torch.bmm(d2[..., :-1].mT, d_output), p.decoder_hidden, 0)
-    d_z = torch.bmm(d1[..., :latent].mT, d_decoder)
-    d_code = d_z.new_empty(len(d_z), 2 * latent, n)
-    torch.add(d_z, p.mu, alpha=1 / n, out=d_code[:, :latent])
-    d_sigma = d_z.mul_(noise).add_(p.sigma, alpha=1 / n)
-    torch.sub(d_sigma.mul_(p.sigma), 1 / n, out=d_code[:, latent:])
-    d_encoder = through_relu(torch.bmm(e2[..., :-1].mT, d_code), p.encoder_hidden, 0)
-
-    out[0].copy_(_shared_product(d_encoder, p.encoder_input))
-    torch.cat([torch.bmm(d_code, p.encoder_hidden.mT), d_code.sum(2, True)], 2, out=out[1])
-    from_x = _shared_product(d_decoder, p.encoder_input[:, k:])
-    torch.cat([torch.bmm(d_decoder, p.z.mT), from_x], 2, out=out[2])
-    torch.cat([torch.bmm(d_output, p.decoder_hidden.mT), d_output.sum(2, True)], 2, out=out[3])
-
-
-def _shared_product(stack: Tensor, matrix: Tensor) -> Tensor:
-    """One wide product in place of one per candidate."""
-    return torch.mm(stack.flatten(0, 1), matrix).view(*stack.shape[:2], -1)
+class _Workspace(NamedTuple):
+    X: Tensor
+    y: Tensor
+    noise: Tensor
+    forward: list[Operation]
+    backward: list[Operation]
+    negative_elbo: Callable[[], Tensor]
 
 
 class CVAETrainer:
@@ -94,29 +41,102 @@ class CVAETrainer:
         rates: Sequence[float],
         seed: int,
     ) -> None:
-        self._train, self._held, self._weights, self._seed = train, held, start, seed
-        self._optimiser = StackedRMSprop([start[name] for name in LAYERS], rates)
-        self._generator = torch.Generator(train[0].device).manual_seed(seed + 1)
+        self._train, self._held, self._seed = train, held, seed
+        e1, e2, d1, d2 = (start[name] for name in LAYERS)
+        # The decoder's x is the same for all candidates and its z is not, so they multiply apart.
+        from_z, from_x = d1.tensor_split([e2.shape[1] // 2], 2)
+        self._weights = [w.contiguous().clone() for w in (e1, e2, from_z, from_x, d2)]
+        self._optimiser = StackedRMSprop(self._weights, rates)
+        self._generator = torch.Generator(e1.device).manual_seed(seed + 1)
+        self._workspaces: dict[int, _Workspace] = {}
 
     def step(self, rows: Tensor) -> None:
         X, y = (part.index_select(0, rows) for part in self._train)
-        noise = self._noise(len(rows), self._generator)
-        values = forward(self._weights, X, y, noise)
-        gradients(self._weights, values, noise, self._optimiser.gradients)
+        space = self._load(X, y, self._generator)
+        run(space.forward + space.backward)
         self._optimiser.step()
 
     def parameters(self) -> Parameters:
-        return self._weights
+        e1, e2, from_z, from_x, d2 = self._weights
+        return dict(zip(LAYERS, (e1, e2, torch.cat([from_z, from_x], 2), d2), strict=True))
 
     def validation_loss(self) -> Tensor:
         """The mean negative ELBO, with the same noise in every epoch so that epochs compare."""
         generator = torch.Generator(self._held[0].device).manual_seed(self._seed)
-        losses = [
-            forward(self._weights, X, y, self._noise(len(X), generator)).negative_elbo()
-            for X, y in zip(*(part.split(256) for part in self._held), strict=True)
-        ]
+        losses = []
+        for X, y in zip(*(part.split(_VALIDATION_ROWS) for part in self._held), strict=True):
+            space = self._load(X, y, generator)
+            run(space.forward)
+            losses.append(space.negative_elbo())
         return torch.cat(losses, 1).mean(1)
 
-    def _noise(self, n: int, generator: torch.Generator) -> Tensor:
-        code = self._weights["encoder2"]
-        return code.new_empty(code.shape[1] // 2, n).normal_(generator=generator)
+    def _load(self, X: Tensor, y: Tensor, generator: torch.Generator) -> _Workspace:
+        if len(X) not in self._workspaces:
+            self._workspaces[len(X)] = self._build_workspace(*y.shape)
+        space = self._workspaces[len(X)]
+        space.X.copy_(X)
+        space.y.copy_(y)
+        space.noise.normal_(generator=generator)
+        return space
+
+    def _build_workspace(self, n: int, k: int) -> _Workspace:
+        """With z = μ + σε and r = (y − mean)/std, a row's loss is
+
+        Σ(r²/2 + log std + ½ log 2π) + Σ((μ² + σ² − 1)/2 − log σ).
+        """
+        e1, e2, from_z, from_x, d2 = self._weights
+        g_e1, g_e2, g_from_z, g_from_x, g_d2 = self._optimiser.gradients
+        count, hidden, latent = from_z.shape
+
+        def buffers(number: int, units: int) -> Sequence[Tensor]:
+            return e1.new_ones(number, count, units, n).unbind()
+
+        inputs, noise = e1.new_ones(n, e1.shape[2]), e1.new_empty(latent, n)
+        encoded, decoded = buffers(2, hidden + 1)
+        d_encoded, d_decoded = buffers(2, hidden)
+        (code, d_code), (output, d_output) = buffers(2, 2 * latent), buffers(2, 2 * k)
+        (sigma, z, d_z), (std, r) = buffers(3, latent), buffers(2, k)
+        (mu, log_sigma), (d_mu, d_log_sigma) = code.chunk(2, 1), d_code.chunk(2, 1)
+        (mean, log_std), (d_mean, d_log_std) = output.chunk(2, 1), d_output.chunk(2, 1)
+        share = e1.new_tensor(1 / n)
+        forward = [
+            product(e1, inputs.T, encoded[:, :-1]),
+            encoded.relu_,
+            product(e2, encoded, code),
+            partial(torch.exp, log_sigma, out=sigma),
+            partial(torch.addcmul, mu, sigma, noise, out=z),
+            product(from_x, inputs[:, k:].T, decoded[:, :-1]),
+            product(from_z, z, d_decoded),
+            partial(decoded[:, :-1].add_, d_decoded),
+            decoded.relu_,
+            partial(torch.bmm, d2, decoded, out=output),
+            partial(torch.exp, log_std, out=std),
+            partial(torch.sub, inputs[:, :k].T, mean, out=r),
+            partial(r.div_, std),
+        ]
+        backward = [
+            partial(torch.addcdiv, share * 0, r, std, value=-1 / n, out=d_mean),
+            partial(torch.addcmul, share, r, r, value=-1 / n, out=d_log_std),
+            partial(torch.bmm, d_output, decoded.mT, out=g_d2),
+            product(d2[..., :-1].mT, d_output, d_decoded),
+            through_relu(d_decoded, decoded[:, :-1]),
+            product(d_decoded, z.mT, g_from_z),
+            product(d_decoded.flatten(0, 1), inputs[:, k:], g_from_x.flatten(0, 1)),
+            product(from_z.mT, d_decoded, d_z),
+            partial(torch.add, d_z, mu, alpha=1 / n, out=d_mu),
+            # d_z becomes the gradient in σ of all but the term −log σ.
+            partial(d_z.mul_, noise),
+            partial(d_z.add_, sigma, alpha=1 / n),
+            partial(torch.mul, d_z, sigma, out=d_log_sigma),
+            partial(d_log_sigma.sub_, share),
+            product(d_code, encoded.mT, g_e2),
+            product(e2[..., :-1].mT, d_code, d_encoded),
+            through_relu(d_encoded, encoded[:, :-1]),
+            product(d_encoded.flatten(0, 1), inputs, g_e1.flatten(0, 1)),
+        ]
+
+        def negative_elbo() -> Tensor:
+            misfit = (r.square() / 2 + log_std + math.log(2 * math.pi) / 2).sum(1)
+            return misfit + ((mu.square() + sigma.square() - 1) / 2 - log_sigma).sum(1)
+
+        return _Workspace(inputs[:, k:-1], inputs[:, :k], noise, forward, backward, negative_elbo)

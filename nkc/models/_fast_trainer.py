@@ -6,18 +6,16 @@ have shape (candidates, units, rows). Each layer's input ends in a row of ones, 
 biases and their gradients into one more column of the products.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
+from nkc.models._operations import Operation, product, run, through_relu
 from nkc.models._problem import HIDDEN_UNITS, Rows
 from nkc.models._training import Parameters, StackedRMSprop
-
-Operation = Callable[[], object]
 
 _PREDICTION_ROWS = 256
 
@@ -58,7 +56,7 @@ class FastTrainer:
         space = self._workspace(len(rows))
         space.X.copy_(self._data.X.index_select(0, rows))
         self._data.copy_derivatives(rows, space.basis)
-        _run(space.forward + space.backward)
+        run(space.forward + space.backward)
         self._optimiser.step()
 
     def h(self, X: Tensor) -> Tensor:
@@ -67,7 +65,7 @@ class FastTrainer:
         for rows in X.split(_PREDICTION_ROWS):
             space = self._workspace(len(rows))
             space.X.copy_(rows)
-            _run(space.forward)
+            run(space.forward)
             parts.append(space.h.clone())
         return torch.cat(parts, 2).mT
 
@@ -88,23 +86,23 @@ class FastTrainer:
         d1, d2, dh = (torch.zeros_like(a) for a in (a1, a2, h))
         basis = w1.new_empty(n, *self._data.row_shape)
         forward = [
-            _product(w1.flatten(0, 1), x.T, a1.flatten(0, 1)),
+            product(w1.flatten(0, 1), x.T, a1.flatten(0, 1)),
             a1.relu_,
-            _product(w2, a1, a2[:, :-1]),
+            product(w2, a1, a2[:, :-1]),
             a2.relu_,
-            _product(w3, a2, h),
+            product(w3, a2, h),
             *([h.relu_] if self._last_relu else []),
         ]
         backward = [
             *self._loss_gradients(basis, h, dh),
-            *([_through_relu(dh, h)] if self._last_relu else []),
+            *([through_relu(dh, h)] if self._last_relu else []),
             partial(torch.bmm, dh, a2.mT, out=g3),  # Torch is quicker at so thin a product.
-            _product(w3[..., :-1].mT, dh, d2[:, :-1]),
-            _through_relu(d2, a2),
-            _product(d2[:, :-1], a1.mT, g2),
-            _product(w2[..., :-1].mT, d2[:, :-1], d1[:, :-1]),
-            _through_relu(d1, a1),
-            _product(d1.flatten(0, 1), x, g1.flatten(0, 1)),
+            product(w3[..., :-1].mT, dh, d2[:, :-1]),
+            through_relu(d2, a2),
+            product(d2[:, :-1], a1.mT, g2),
+            product(w2[..., :-1].mT, d2[:, :-1], d1[:, :-1]),
+            through_relu(d1, a1),
+            product(d1.flatten(0, 1), x, g1.flatten(0, 1)),
         ]
         return _Workspace(x[:, :-1], basis, h, forward, backward)
 
@@ -126,41 +124,20 @@ class FastTrainer:
         decay = partial(alpha_gradient.add_, alpha, alpha=self._alpha_decay)
         return [
             partial(packed_alpha.copy_, alpha),
-            _product(packed_alpha.flatten(2, 3), basis.mT, w.flatten(2, 3)),
+            product(packed_alpha.flatten(2, 3), basis.mT, w.flatten(2, 3)),
             partial(torch.mul, w[:, :-1], h, out=scratch[:, :-1]),
             partial(torch.sum, scratch[:, :-1], 3, keepdim=True, out=slopes[:, :-1]),
             partial(slopes[:, :-1].div_, h.new_tensor(n)),
             partial(w.mul_, slopes),
             _sum_of_terms(w, dh),
             partial(torch.mul, h, slopes, out=scratch),
-            _product(scratch.flatten(2, 3), basis, by_term.flatten(2, 3)),
+            product(scratch.flatten(2, 3), basis, by_term.flatten(2, 3)),
             _sum_of_terms(by_term, alpha_gradient),
             *([decay] if self._alpha_decay else []),
         ]
-
-
-def _run(operations: list[Operation]) -> None:
-    # A diverged candidate overflows in its own slice; selection drops it.
-    with np.errstate(all="ignore"):
-        for operation in operations:
-            operation()
-
-
-def _product(a: Tensor, b: Tensor, out: Tensor) -> Operation:
-    # NumPy multiplies strided stacks in place, and its BLAS is also tuned for AMD processors.
-    # With several threads its pool and torch's would compete, so there torch does it all.
-    if a.is_cpu and torch.get_num_threads() == 1:
-        return partial(np.matmul, a.numpy(), b.numpy(), out=out.numpy())
-    return partial(torch.matmul, a, b, out=out)
 
 
 def _sum_of_terms(terms: Tensor, out: Tensor) -> Operation:
     if terms.shape[1] == 2:
         return partial(torch.add, *terms.split(1, 1), out=out)
     return partial(torch.sum, terms, 1, keepdim=True, out=out)
-
-
-def _through_relu(gradient: Tensor, output: Tensor) -> Operation:
-    """Zero the gradient wherever the output is not positive, in one pass."""
-    zero_where_off = torch.ops.aten.threshold_backward.grad_input
-    return partial(zero_where_off, gradient, output, 0, grad_input=gradient)

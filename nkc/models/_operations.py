@@ -1,0 +1,33 @@
+"""Tensor operations bound to their buffers ahead of time, for the hand-written trainers."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+
+Operation = Callable[[], object]
+
+
+def run(operations: list[Operation]) -> None:
+    # A diverged candidate overflows in its own slice; selection drops it.
+    with np.errstate(all="ignore"):
+        for operation in operations:
+            operation()
+
+
+def product(a: Tensor, b: Tensor, out: Tensor) -> Operation:
+    # NumPy multiplies strided stacks in place, and its BLAS is also tuned for AMD processors.
+    # With several threads its pool and torch's would compete, so there torch does it all.
+    if a.is_cpu and torch.get_num_threads() == 1:
+        return partial(np.matmul, a.numpy(), b.numpy(), out=out.numpy())
+    if out.is_contiguous():
+        return partial(torch.matmul, a, b, out=out)
+    return lambda: out.copy_(a @ b)
+
+
+def through_relu(gradient: Tensor, output: Tensor) -> Operation:
+    """Zero the gradient wherever the output is not positive, in one pass."""
+    zero_where_off = torch.ops.aten.threshold_backward.grad_input
+    return partial(zero_where_off, gradient, output, 0, grad_input=gradient)
