@@ -54,10 +54,18 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _reproduce(options: argparse.Namespace) -> int:
-    from nkc.experiments import runner, spec
+    from nkc.experiments import runner, spec, store, summaries
 
     experiment = spec.find_experiment(options.name)
     plan = experiment.plan(options.profile, options.datasets, options.methods, options.runs)
     log = partial(print, flush=True)
     outcome = runner.reproduce(experiment, plan, options.out, options.jobs, options.scheduler, log)
+    if len(outcome.rows):
+        stored = store.STORED / f"{experiment.name}.csv"
+        log(summaries.against_stored(outcome.rows, runner.rows_of(plan, store.read_rows(stored))))
+        if options.publish:
+            store.add_rows(stored, outcome.rows)
+            log(f"Published {len(outcome.rows)} rows to {stored}")
+    if outcome.failures:
+        print(f"nkc: {outcome.describe_failures()}", file=sys.stderr)
     return 1 if outcome.failures else 0

@@ -56,7 +56,9 @@ def _commit() -> str:
     with suppress(OSError, subprocess.CalledProcessError):
         if (root / ".git").exists():
             command = ["git", "describe", "--always", "--dirty", "--exclude=*", "--abbrev=10"]
-            return subprocess.check_output(command, cwd=root, text=True).strip()
+            return subprocess.check_output(
+                command, cwd=root, text=True, stderr=subprocess.DEVNULL
+            ).strip()
     with suppress(Exception):
         # Pip records the commit of an install from a git URL.
         origin = json.loads(distribution("nkc").read_text("direct_url.json") or "")

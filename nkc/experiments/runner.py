@@ -31,6 +31,17 @@ class Outcome:
     rows: pd.DataFrame
     failures: dict[Key, str]
 
+    def describe_failures(self) -> str:
+        """Each reason once, with the first few of its runs."""
+        by_reason: dict[str, list[str]] = {}
+        for key, reason in self.failures.items():
+            by_reason.setdefault(reason, []).append(str(key))
+        lines = [f"{len(self.failures)} run(s) did not finish."]
+        for reason, keys in by_reason.items():
+            more = f" and {len(keys) - 3} more" if len(keys) > 3 else ""
+            lines.append(f"  {', '.join(keys[:3])}{more}: {reason}")
+        return "\n".join(lines)
+
 
 def reproduce(
     experiment: Experiment,
@@ -109,12 +120,10 @@ def _results(
     if not runs:
         return
     task = joblib.delayed(attempt)
+    jobs = jobs or (1 if experiment.timed else joblib.cpu_count(only_physical_cores=True))
     with _workers(scheduler):
-        if jobs is None:
-            everyone = -1 if scheduler else joblib.cpu_count(only_physical_cores=True)
-            jobs = 1 if experiment.timed and not scheduler else everyone
         yield from joblib.Parallel(
-            min(jobs, len(runs)) if not scheduler else -1,
+            -1 if scheduler else min(jobs, len(runs)),
             return_as="generator_unordered",
             batch_size=1,
             max_nbytes=None,

@@ -42,6 +42,8 @@ class Run:
     data: Settings
     estimator: str
     settings: Settings
+    # How the fit is measured, where that goes beyond its score.
+    measurement: Settings | None = None
 
     @property
     def table(self) -> str | None:
@@ -62,7 +64,8 @@ class Run:
     def fingerprint(self) -> str:
         sha256 = SOURCES[self.table].sha256 if self.table else None
         revisions = REVISIONS["data"], REVISIONS[self.estimator]
-        return _digest(self.data, sha256, self.estimator, self.settings, revisions)[:16]
+        extra = [self.measurement] if self.measurement else []
+        return _digest(self.data, sha256, self.estimator, self.settings, revisions, *extra)[:16]
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,56 @@
+"""From rows of runs to the tables that the command line and the book show."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from nkc.evaluation.significance import best_and_comparable, mean_interval
+from nkc.experiments.store import KEY
+
+_CELL = ["dataset", "method"]
+
+
+def published(quantity: str = "log_likelihood") -> pd.Series:
+    """The paper's figures for ``log_likelihood`` or ``n_parameters``, by data set and method."""
+    figures = pd.read_csv(Path(__file__).with_name("published.csv"))
+    return figures[figures["quantity"] == quantity].set_index(_CELL)["value"]
+
+
+def by_run(rows: pd.DataFrame, dataset: str, columns: str = "method") -> pd.DataFrame:
+    """One data set's log-likelihoods, with a row for each run and a column for each method."""
+    own = rows[rows["dataset"] == dataset]
+    return own.pivot(index="run", columns=columns, values="log_likelihood")
+
+
+def cells(rows: pd.DataFrame) -> pd.DataFrame:
+    """Table 1's cells: ``mean``, ``error``, ``runs``, ``bold`` and ``published``, in order."""
+    table = rows.groupby(_CELL)["log_likelihood"].agg(mean="mean", error="sem", runs="size")
+    winners = {name: best_and_comparable(by_run(rows, name)) for name in set(rows["dataset"])}
+    table["bold"] = [method in winners[dataset] for dataset, method in table.index]
+    return published().to_frame("published").join(table, how="inner")
+
+
+def yardsticks(rows: pd.DataFrame) -> pd.DataFrame:
+    """Each run's scores of the Gaussian that ignores x and of the truth, where that is known."""
+    names = {"gaussian_log_likelihood": "Gaussian", "true_log_likelihood": "Truth"}
+    return rows.groupby(["dataset", "run"])[list(names)].first().rename(columns=names)
+
+
+def intervals(values: pd.DataFrame) -> pd.DataFrame:
+    """For each column of runs: the ``mean``, and ``low`` and ``high`` of its 95% interval."""
+    found = {name: mean_interval(column.dropna()) for name, column in values.items()}
+    return pd.DataFrame(found, index=["mean", "low", "high"]).T
+
+
+def against_stored(rows: pd.DataFrame, stored: pd.DataFrame) -> str:
+    """The means of new rows as text, beside those of any stored runs with the same keys."""
+    measure = "log_likelihood" if "log_likelihood" in rows else "seconds"
+    new = rows.set_index(KEY)[measure]
+    groups = [*_CELL, "variant"]
+    table = new.groupby(groups).agg(["size", "mean"]).set_axis(["runs", measure], axis=1)
+    if len(stored):
+        old = stored.set_index(KEY)[measure].reindex(new.index)
+        table["stored"] = old.groupby(groups).mean()
+        table["largest difference"] = np.abs(new - old).groupby(groups).max()
+    return table.to_string(float_format="{:.3f}".format, na_rep="")
