@@ -56,7 +56,7 @@ class Distribution(ABC):
     def cdf(self, y: ArrayLike) -> np.ndarray:
         """The probability of a target of at most y."""
         self._need_one_target("cdf")
-        return self._evaluate("_cdf", y).clip(0, 1)
+        return np.where(np.equal(y, np.inf), 1.0, self._evaluate("_cdf", y).clip(0, 1))
 
     def ppf(self, q: ArrayLike) -> np.ndarray:
         """The quantile at probability q: the inverse of :meth:`cdf`."""

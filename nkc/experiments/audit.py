@@ -29,6 +29,7 @@ VARIANTS = {
     "likelihood": Variant(
         "Select by likelihood", (*_CHEAPEST, "ailerons"), {"select": "likelihood"}
     ),
+    "d1": Variant("One term (d = 1)", (*_CHEAPEST, "mixture50"), {"d": 1}),
     "linear": Variant("Linear last layer", _CHEAPEST, {"last_layer": "linear"}),
     "init_he": Variant("He initial weights", _CHEAPEST, {"init": "he"}),
     "init_small": Variant("Initial weights of size 0.01", _CHEAPEST, {"init": "small"}),

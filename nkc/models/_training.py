@@ -20,6 +20,8 @@ Parameters = dict[str, Tensor]
 RMSPROP_DECAY = 0.9
 RMSPROP_EPSILON = 1e-8
 
+_QUIET_SECONDS = 3
+
 
 class Trainer(Protocol):
     """Trains one or more candidates on the same batches."""
@@ -79,8 +81,8 @@ def train_and_select(
     sound = np.isfinite(losses).all(axis=1, keepdims=True)
     if not sound.any():
         raise ValueError(
-            "Training diverged for every candidate. Use smaller learning_rates, or "
-            "standardize=True if the data are far from unit scale."
+            "Training diverged for every candidate: its validation loss is not finite. Use "
+            "smaller learning_rates or standardize=True, and look for wild values in the data."
         )
     candidate, epoch = divmod(int(np.where(sound, losses, np.inf).argmin()), epochs)
     parameters = {name: as_array(value) for name, value in snapshots[candidate].items()}
@@ -144,7 +146,7 @@ def progress_bar(model: Any, total: int) -> tqdm:
         desc=f"Fitting {type(model).__name__}",
         total=total,
         disable=not model.verbose,
-        delay=3,
+        delay=_QUIET_SECONDS,
         mininterval=0.5,
         bar_format="{l_bar}{bar}| {elapsed}<{remaining}",
     )

@@ -1,0 +1,109 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import safetensors.numpy
+from sklearn.exceptions import NotFittedError
+
+import nkc
+from nkc import _persistence
+from nkc.baselines import CVAE, LSCDE
+
+FIXTURES = Path(__file__).parent / "fixtures" / "format1"
+
+
+@pytest.fixture
+def data(rng):
+    frame = pd.DataFrame(rng.normal(size=(60, 2)), columns=["größe", "<b>"])
+    return frame, frame.to_numpy() @ rng.normal(size=(2, 3)) + rng.normal(size=(60, 3))
+
+
+@pytest.fixture
+def saved(data, tmp_path):
+    path = tmp_path / "model.nkc"
+    LSCDE(random_state=0).fit(data[0], data[1][:, 0]).save(path)
+    return path
+
+
+@pytest.mark.parametrize("targets", [1, 3])
+@pytest.mark.parametrize(
+    "model",
+    [nkc.NKC(epochs=2, widths=np.array([1.0, 2.0])), CVAE(epochs=2, n_draws=20), LSCDE()],
+    ids=lambda model: type(model).__name__,
+)
+def test_a_loaded_model_is_the_saved_one(model, targets, data, tmp_path):
+    X, y = data[0], data[1][:, :targets]
+    model.set_params(random_state=np.int64(3)).fit(X, y).save(tmp_path / "model.nkc")
+    loaded = nkc.load(tmp_path / "model.nkc")
+    assert type(loaded) is type(model)
+    np.testing.assert_equal(vars(loaded), vars(model))
+    assert loaded.score(X, y) == pytest.approx(model.score(X, y), abs=1e-12)
+    assert os.listdir(tmp_path) == ["model.nkc"]
+
+
+def test_a_new_process_loads_it_without_unpickling(saved):
+    code = (
+        "import sys, nkc, nkc.baselines\n"
+        "sys.addaudithook(lambda event, _: event == 'pickle.find_class' and sys.exit('pickle'))\n"
+        "print(nkc.load(sys.argv[1]).width_)"
+    )
+    output = subprocess.check_output([sys.executable, "-c", code, saved])
+    assert float(output) == nkc.load(saved).width_
+
+
+@pytest.mark.parametrize("name", ["NKC", "NKC-two-targets", "CVAE", "LSCDE"])
+def test_files_of_format_1_still_give_their_densities(name):
+    case = json.loads((FIXTURES / "expected.json").read_text())[name]
+    dist = nkc.load(FIXTURES / f"{name}.nkc").predict_distribution(case["X"])
+    np.testing.assert_allclose(dist.logpdf(case["y"]), case["logpdf"], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda content: b"", "not an nkc model"),
+        (lambda content: b"x,y\n1,2\n" * 9, "not an nkc model"),
+        (lambda content: content[:-9], "cut short"),
+        (lambda content: content[:-1] + bytes([content[-1] ^ 1]), "checksum"),
+        (lambda content: content.replace(b"n_folds", b"n_golds"), "checksum"),
+        (lambda content: content.replace(b'"version":"1"', b'"version":"9"'), "version 9.*Upgrade"),
+        (lambda content: safetensors.numpy.save({"a": np.ones(2)}), "not an nkc model"),
+    ],
+)
+def test_a_damaged_or_foreign_file_gets_a_plain_error(saved, damage, message):
+    saved.write_bytes(damage(saved.read_bytes()))
+    with pytest.raises(ValueError, match=message):
+        nkc.load(saved)
+
+
+def test_an_unknown_class_is_not_built(saved, monkeypatch):
+    monkeypatch.delitem(_persistence._CLASSES, "LSCDE")
+    with pytest.raises(ValueError, match="holds a LSCDE, which this nkc lacks"):
+        nkc.load(saved)
+
+
+def test_a_failed_save_leaves_the_old_file_whole(saved, monkeypatch):
+    before, model = saved.read_bytes(), nkc.load(saved).set_params(n_folds=3)
+
+    def full_disk(_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full_disk)
+    with pytest.raises(OSError, match="Cannot write .*model.nkc: No space"):
+        model.save(saved)
+    assert saved.read_bytes() == before
+    assert os.listdir(saved.parent) == [saved.name]
+
+
+def test_missing_files_folders_and_fits_are_named(saved, tmp_path):
+    with pytest.raises(FileNotFoundError, match="no model file"):
+        nkc.load(tmp_path / "absent")
+    with pytest.raises(FileNotFoundError, match="Cannot write"):
+        nkc.load(saved).save(tmp_path / "absent" / "model.nkc")
+    with pytest.raises(NotFittedError):
+        nkc.NKC().save(saved)
