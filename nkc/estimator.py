@@ -61,8 +61,7 @@ class ConditionalDensityEstimator(RegressorMixin, BaseEstimator, ABC):
         try:
             yield
         except BaseException:
-            vars(self).clear()
-            vars(self).update(before)
+            self.__dict__ = before
             raise
 
     def _training_data(self, X: ArrayLike, y: ArrayLike, standardize: bool) -> Pair:

@@ -99,7 +99,7 @@ class CVAETrainer:
         (mu, log_sigma), (d_mu, d_log_sigma) = code.chunk(2, 1), d_code.chunk(2, 1)
         (mean, log_std), (d_mean, d_log_std) = output.chunk(2, 1), d_output.chunk(2, 1)
         share = e1.new_tensor(1 / n)
-        forward = [
+        forward: list[Operation] = [
             product(e1, inputs.T, encoded[:, :-1]),
             encoded.relu_,
             product(e2, encoded, code),
@@ -114,7 +114,7 @@ class CVAETrainer:
             partial(torch.sub, inputs[:, :k].T, mean, out=r),
             partial(r.div_, std),
         ]
-        backward = [
+        backward: list[Operation] = [
             partial(torch.addcdiv, share * 0, r, std, value=-1 / n, out=d_mean),
             partial(torch.addcmul, share, r, r, value=-1 / n, out=d_log_std),
             partial(torch.bmm, d_output, decoded.mT, out=g_d2),

@@ -30,9 +30,9 @@ def nkc_scorings(
     ranges = {"range_data": (split.y_train.min(), split.y_train.max())}
     ranges |= {f"range_{limit}": (-limit, limit) for limit in how["limits"]}
     scores = {}
-    for name, ends in ranges.items():
+    for name, (low, high) in ranges.items():
         # The midpoint rule, even in asinh(y): finest near the data, where q varies most.
-        edges = np.sinh(np.linspace(*np.arcsinh(ends), 2001))
+        edges = np.sinh(np.linspace(np.arcsinh(low), np.arcsinh(high), 2001))
         scores[name] = score((edges[:-1] + edges[1:]) / 2, np.log(np.diff(edges)))
     for name, (family, location, scale) in how["proposals"].items():
         proposal = getattr(stats, family)(location, scale)

@@ -1,9 +1,11 @@
 """Carrying out one run, in whichever process it lands."""
 
 import json
+import os
 import platform
 import subprocess
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from importlib.metadata import distribution, version
@@ -31,6 +33,19 @@ def attempt(
     except Exception as error:
         return run, f"{type(error).__name__}: {error}"
     return run, {**run.key._asdict(), **measures, "fingerprint": fingerprint, **_provenance()}
+
+
+def exit_with_parent(parent: int) -> None:
+    """Stop this worker if its client is killed: nobody would store what it computes."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    # On Windows a launcher can stand between the client and its worker.
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager

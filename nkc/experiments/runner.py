@@ -18,7 +18,7 @@ import pandas as pd
 from nkc._checks import check_count
 from nkc.data.tables import TableUnavailable, load_table
 from nkc.experiments import store
-from nkc.experiments._worker import attempt
+from nkc.experiments._worker import attempt, exit_with_parent
 from nkc.experiments.spec import Experiment, Key, Row, Run, Table
 
 Log = Callable[[str], object]
@@ -136,7 +136,8 @@ def _results(
 @contextmanager
 def _workers(scheduler: str | None) -> Iterator[None]:
     if scheduler is None:
-        yield
+        with joblib.parallel_config("loky", initializer=exit_with_parent, initargs=[os.getpid()]):
+            yield
         return
     try:
         from distributed import Client

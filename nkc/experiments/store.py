@@ -54,5 +54,5 @@ def add_rows(path: Path, new: pd.DataFrame) -> None:
         parts = [part for part in (read_rows(path), new.assign(format=FORMAT_VERSION)) if len(part)]
         rows = pd.concat(parts).drop_duplicates(KEY, keep="last").sort_values(KEY)
         # Last comes a column that is never empty, so a line cut short is noticed.
-        columns = [*KEY, *sorted(set(rows) - {*KEY, "format"}), "format"]
+        columns = [*KEY, *sorted(set(rows.columns) - {*KEY, "format"}), "format"]
         write_atomically(path, rows[columns].to_csv(index=False, lineterminator="\n").encode())

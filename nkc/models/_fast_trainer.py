@@ -93,7 +93,7 @@ class FastTrainer:
             product(w3, a2, h),
             *([h.relu_] if self._last_relu else []),
         ]
-        backward = [
+        backward: list[Operation] = [
             *self._loss_gradients(basis, h, dh),
             *([through_relu(dh, h)] if self._last_relu else []),
             partial(torch.bmm, dh, a2.mT, out=g3),  # Torch is quicker at so thin a product.

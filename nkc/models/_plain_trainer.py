@@ -26,11 +26,12 @@ class PlainTrainer:
         last = nn.ReLU() if last_relu else nn.Identity()
         self._network = nn.Sequential(first, nn.ReLU(), second, nn.ReLU(), third, last)
         self._alpha = nn.Parameter(start["alpha"][0].clone())
+        groups: list[dict] = [
+            {"params": self._network.parameters()},
+            {"params": [self._alpha], "weight_decay": alpha_decay},
+        ]
         self._optimiser = torch.optim.RMSprop(
-            [
-                {"params": self._network.parameters()},
-                {"params": [self._alpha], "weight_decay": alpha_decay},
-            ],
+            groups,
             lr=rate,
             alpha=RMSPROP_DECAY,
             eps=RMSPROP_EPSILON,

@@ -103,9 +103,12 @@ class StackedRMSprop:
         squares = [torch.zeros_like(p) for p in parameters]
         # After this many steps, Adam's bias correction is exactly 1.
         self._steps = [torch.tensor(1e6, device=p.device) for p in parameters]
+
+        def share(tensors: Sequence[Tensor], i: int) -> list[Tensor]:
+            return [tensor.chunk(len(rates))[i] for tensor in tensors]
+
         self._groups = [
-            (rate, *([t.detach().chunk(len(rates))[i] for t in tensors] for tensors in state))
-            for state in [(parameters, self.gradients, squares)]
+            (rate, share(parameters, i), share(self.gradients, i), share(squares, i))
             for i, rate in enumerate(rates)
         ]
 

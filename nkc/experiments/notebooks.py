@@ -1,0 +1,95 @@
+"""What the book's notebooks share: their parameters, their rows, and numbers for their prose."""
+
+import ast
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+from IPython.core.getipython import get_ipython
+from IPython.display import HTML
+
+from nkc._checks import check_choice
+from nkc.experiments import runner, store
+from nkc.experiments.spec import find_experiment
+
+TITLES = {
+    "ailerons": "Ailerons",
+    "friedman": "Friedman",
+    "kinematics": "Kinematics",
+    "pumadyn": "Pumadyn",
+    **{f"mixture{inputs}": f"{inputs} inputs" for inputs in (50, 100, 200, 300)},
+}
+
+
+def check_parameters(cells: Sequence[str] | None = None) -> None:
+    """Refuse a parameter that papermill injected but the notebook lacks: papermill only warns.
+
+    ``cells`` are the sources run so far; papermill puts its own after the ``parameters`` cell.
+    """
+    if cells is None:
+        shell = get_ipython()
+        cells = shell.user_ns["In"] if shell else []
+    for declared, injected in zip(cells, cells[1:], strict=False):
+        if injected.startswith("# Parameters\n"):
+            known = _assignments(declared)
+            for name, value in _assignments(injected).items():
+                check_choice("notebook parameter", name, known)
+                if isinstance(known[name], bool) and not isinstance(value, int):
+                    raise ValueError(f"{name} must be True or False, not {value!r}.")
+
+
+def _assignments(source: str) -> dict[str, Any]:
+    return {
+        ast.unparse(node.targets[0]): getattr(node.value, "value", None)
+        for node in ast.parse(source).body
+        if isinstance(node, ast.Assign)
+    }
+
+
+def experiment_rows(
+    name: str, profile: str, recompute: bool, out: str, jobs: int | None = None, **selection: Any
+) -> pd.DataFrame:
+    """An experiment's stored runs or, with ``recompute``, runs trained into the folder ``out``.
+
+    ``selection`` may narrow the ``datasets``, ``methods`` and ``runs``.
+    """
+    experiment = find_experiment(name)
+    plan = experiment.plan(profile, **selection)
+    if recompute:
+        outcome = runner.reproduce(experiment, plan, out, jobs)
+        if outcome.failures:
+            raise RuntimeError(outcome.describe_failures())
+        return outcome.rows
+    rows = runner.rows_of(plan, store.load_results(name))
+    if rows.empty:
+        raise ValueError(f"No such runs are stored for profile {profile!r}. Set recompute=True.")
+    count = len(rows) if len(rows) == len(plan) else f"{len(rows)} of the {len(plan)}"
+    print(f"Showing {count} stored runs of {name}; nothing was trained here.")
+    return rows
+
+
+def number(value: float, style: str = ".2f") -> str:
+    """With a true minus sign, and a dash for no value."""
+    return "–" if pd.isna(value) else format(value, f"{style[:-3]}z{style[-3:]}").replace("-", "−")
+
+
+def with_interval(estimate: pd.Series, style: str = "+.2f") -> str:
+    """A row of `summaries.intervals` as ``mean [low, high]``."""
+    mean, low, high = (number(estimate[name], style) for name in ("mean", "low", "high"))
+    return f"{mean} [{low}, {high}]"
+
+
+def remember(style: str = ".2f", **values: Any) -> None:
+    """Make values available to the prose, which quotes them with the role ``glue:text``."""
+    from myst_nb import glue
+
+    for name, value in values.items():
+        glue(name, number(value, style) if isinstance(value, float) else str(value), display=False)
+
+
+def show(table: pd.DataFrame) -> HTML:
+    """A table of text as HTML, with data sets by their titles. ``**text**`` is bold."""
+    table = table.rename(index=TITLES, columns=TITLES).fillna("–")
+    html = table.to_html(border=0, index_names=False, classes="nkc-table", justify="right")
+    return HTML(re.sub(r"\*\*(.+?)\*\*", r"<strong>\1</strong>", html))

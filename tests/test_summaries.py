@@ -1,0 +1,57 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from nkc.evaluation.significance import best_and_comparable, mean_interval, wilcoxon_p
+from nkc.experiments import summaries
+from nkc.experiments.notebooks import check_parameters, experiment_rows, number, show
+
+STEPS = np.arange(1, 11) / 100
+
+
+def test_ten_wins_in_ten_have_the_exact_p_value():
+    assert wilcoxon_p(STEPS, 0 * STEPS) == pytest.approx(2 / 2**10)
+    assert wilcoxon_p(STEPS, STEPS) == 1
+
+
+def test_bold_goes_by_pairs_and_not_by_spread(rng):
+    noise = 10 * rng.normal(size=10)
+    scores = pd.DataFrame(
+        {"CVAE": noise - STEPS, "NKC3": noise, "NKC5": noise + STEPS * (-1) ** np.arange(10)}
+    )
+    assert best_and_comparable(scores) == ["NKC3", "NKC5"]
+    assert best_and_comparable(scores[:5]) == list(scores), "five runs cannot reach 5%"
+    rows = scores.rename_axis(index="run", columns="method").stack().rename("log_likelihood")
+    cells = summaries.cells(rows.reset_index().assign(dataset="pumadyn")).loc["pumadyn"]
+    assert cells["bold"].to_dict() == {"NKC3": True, "NKC5": True, "CVAE": False}
+    assert cells.loc["NKC3", "error"] == pytest.approx(noise.std(ddof=1) / np.sqrt(10))
+    assert cells.loc["CVAE", "published"] == -0.97
+
+
+def test_interval_is_that_of_the_t_test(rng):
+    sample = rng.normal(size=5)
+    expected = stats.ttest_1samp(sample, 0).confidence_interval()
+    np.testing.assert_allclose(mean_interval(sample), [sample.mean(), *expected])
+
+
+@pytest.mark.parametrize(
+    ("injected", "message"),
+    [("profle = 'quick'", "Did you mean 'profile'"), ("recompute = 'no'", "True or False")],
+)
+def test_a_bad_notebook_parameter_is_named(injected, message):
+    declared = "profile = 'paper'\nrecompute = False"
+    check_parameters(["", declared, "# Parameters\nrecompute = True"])
+    with pytest.raises(ValueError, match=message):
+        check_parameters(["", declared, f"# Parameters\n{injected}"])
+
+
+def test_asking_for_runs_that_are_not_stored_says_how_to_train_them():
+    with pytest.raises(ValueError, match="Set recompute=True"):
+        experiment_rows("table1", "quick", False, "unused")
+
+
+def test_tables_escape_text_and_format_numbers():
+    assert [number(-0.256), number(-1e-9, "+.2f"), number(np.nan)] == ["−0.26", "+0.00", "–"]
+    html = show(pd.DataFrame({"<i>": ["**<b>**"]})).data
+    assert "<strong>&lt;b&gt;</strong>" in html and "<i>" not in html
