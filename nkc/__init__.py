@@ -1,6 +1,6 @@
 """Neural-kernelized conditional density estimation.
 
-The names in ``__all__`` and in ``nkc.baselines`` are the stable interface. They load on first
+The stable interface is ``__all__``, here and in the subpackages that it lists. Names load on first
 use, so importing the package does not import torch.
 """
 
@@ -8,17 +8,32 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from nkc import baselines
+    from nkc import baselines, data, evaluation, plots
+    from nkc._checks import DataWarning
     from nkc._persistence import load
     from nkc.distribution import Distribution
     from nkc.experiments.store import load_results
+    from nkc.models.adaptive.model import AdaptiveNKC
     from nkc.models.published import NKC
 
 __version__ = "0.1.0"
-__all__ = ["NKC", "Distribution", "baselines", "load", "load_results"]
+__all__ = [
+    "NKC",
+    "AdaptiveNKC",
+    "Distribution",
+    "DataWarning",
+    "baselines",
+    "data",
+    "evaluation",
+    "load",
+    "load_results",
+    "plots",
+]
 
 _HOMES = {
     "NKC": "nkc.models.published",
+    "AdaptiveNKC": "nkc.models.adaptive.model",
+    "DataWarning": "nkc._checks",
     "Distribution": "nkc.distribution",
     "load": "nkc._persistence",
     "load_results": "nkc.experiments.store",
@@ -26,8 +41,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name == "baselines":
-        return import_module("nkc.baselines")
+    if name in ("baselines", "data", "evaluation", "plots"):
+        return import_module(f"nkc.{name}")
     if name in _HOMES:
         return getattr(import_module(_HOMES[name]), name)
     raise AttributeError(f"module 'nkc' has no attribute {name!r}")

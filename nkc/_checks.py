@@ -8,6 +8,10 @@ from typing import Any
 import numpy as np
 
 
+class DataWarning(UserWarning):
+    """Something about the data that may make a prediction less reliable than it looks."""
+
+
 def check_choice(kind: str, value: Any, known: Collection[str]) -> None:
     if isinstance(value, str) and value in known:
         return

@@ -24,7 +24,12 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 
-_CLASSES = {"NKC": "NKC", "CVAE": "baselines.CVAE", "LSCDE": "baselines.LSCDE"}
+_CLASSES = {
+    "NKC": "NKC",
+    "AdaptiveNKC": "AdaptiveNKC",
+    "CVAE": "baselines.CVAE",
+    "LSCDE": "baselines.LSCDE",
+}
 
 Arrays = dict[str, np.ndarray]
 

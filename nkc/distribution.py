@@ -26,6 +26,9 @@ class Distribution(ABC):
     Models make these objects; see ``predict_distribution``.
     """
 
+    # The working memory that one value needs under one row.
+    _elements_per_value = 1
+
     def __init__(self, rows: np.ndarray, n_targets: int, elements_per_row: int) -> None:
         # A kind keeps only a short description of each row, and expands a block at a time.
         self._rows = rows
@@ -148,7 +151,8 @@ class Distribution(ABC):
             )
 
     def _parts(self, values_per_row: int = 1) -> Iterator[tuple[slice, Self]]:
-        for rows in blocks(len(self), max(self._elements_per_row, values_per_row)):
+        each = max(self._elements_per_row, values_per_row * self._elements_per_value)
+        for rows in blocks(len(self), each):
             yield rows, self[rows]
 
     def _all_outlines(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:

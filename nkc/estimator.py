@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.preprocessing import StandardScaler
@@ -14,6 +15,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from nkc import _persistence
 from nkc._checks import check_fraction
+from nkc._frames import encoding
 from nkc.distribution import Distribution
 
 Pair = tuple[np.ndarray, np.ndarray]
@@ -22,7 +24,14 @@ _FEWEST_ROWS = 5
 
 
 class ConditionalDensityEstimator(RegressorMixin, BaseEstimator, ABC):
-    """A model of p(y|x). A subclass supplies ``fit`` and ``_distribution``."""
+    """A model of p(y|x). A subclass supplies ``fit`` and ``_distribution``.
+
+    X is an array of finite numbers, or a DataFrame as it comes: with text, dates and gaps, and
+    matched by column name.
+    """
+
+    # How each column of a DataFrame is encoded; None after a fit to an array.
+    _plans: list[encoding.Plan] | None = None
 
     def predict_distribution(self, X: ArrayLike) -> Distribution:
         """The distribution of y for each row of X."""
@@ -70,7 +79,19 @@ class ConditionalDensityEstimator(RegressorMixin, BaseEstimator, ABC):
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        inputs = validate_data(self, X, dtype=np.float64, ensure_min_samples=_FEWEST_ROWS)
+        if isinstance(X, pd.DataFrame):
+            if len(X) < _FEWEST_ROWS or X.empty:
+                raise ValueError(
+                    f"X has {len(X)} sample(s) and {X.shape[1]} column(s), while a minimum of "
+                    f"{_FEWEST_ROWS} rows and one column is required."
+                )
+            self._plans = encoding.learn(X)
+            self.feature_names_in_ = np.array([*map(str, X.columns)], dtype=object)
+            self.n_features_in_ = X.shape[1]
+            inputs = encoding.encode(X, self._plans)[0]
+        else:
+            self._plans = None
+            inputs = self._array(X, reset=True, ensure_min_samples=_FEWEST_ROWS)
         targets = _as_columns(y, len(inputs))
         for j in np.flatnonzero(np.ptp(targets, axis=0) == 0):
             name = "y" if targets.shape[1] == 1 else f"Column {j} of y"
@@ -88,22 +109,49 @@ class ConditionalDensityEstimator(RegressorMixin, BaseEstimator, ABC):
         """Training and validation rows: the caller's own pair, or else a random split."""
         check_fraction("validation_fraction", fraction)
         if validation is not None:
-            if not isinstance(validation, tuple | list) or len(validation) != 2:
-                raise ValueError("validation must be a pair (X, y).")
-            try:
-                X = self._inputs(validation[0])
-                return data, (X, self._scaled(self._targets(validation[1], len(X))))
-            except ValueError as error:
-                raise ValueError(f"In validation: {error}") from error
+            return data, self._validation_data(validation)
         X, y = data
         held = int(np.clip(round(fraction * len(X)), 1, len(X) - 2))
         check, train = np.split(rng.permutation(len(X)), [held])
         return (X[train], y[train]), (X[check], y[check])
 
+    def _validation_data(self, validation: Any) -> Pair:
+        if not isinstance(validation, tuple | list) or len(validation) != 2:
+            raise ValueError("validation must be a pair (X, y).")
+        try:
+            X = self._inputs(validation[0])
+            return X, self._scaled(self._targets(validation[1], len(X)))
+        except ValueError as error:
+            raise ValueError(f"In validation: {error}") from error
+
     def _inputs(self, X: ArrayLike) -> np.ndarray:
+        return (self._encoded(X)[0] - self._x_mean) / self._x_scale
+
+    def _encoded(self, X: ArrayLike) -> Pair:
+        """X as numbers, and which rows hold a category or a gap that training lacked."""
         check_is_fitted(self)
-        inputs = validate_data(self, X, dtype=np.float64, reset=False)
-        return (inputs - self._x_mean) / self._x_scale
+        if self._plans is None:
+            inputs = self._array(X, reset=False)
+            return inputs, np.zeros(len(inputs), dtype=bool)
+        if isinstance(X, pd.DataFrame):
+            return encoding.encode(X, self._plans)
+        rows = X if isinstance(X, np.ndarray) else np.array(X, dtype=object)
+        if rows.shape[1:] != (self.n_features_in_,):
+            raise ValueError(
+                f"The model was fitted to a DataFrame of {self.n_features_in_} columns. X must be "
+                f"a DataFrame, or rows of that length, not an array of shape {rows.shape}."
+            )
+        return encoding.encode(pd.DataFrame(rows, columns=self.feature_names_in_), self._plans)
+
+    def _array(self, X: ArrayLike, **checks: Any) -> np.ndarray:
+        inputs = validate_data(self, X, dtype=np.float64, ensure_all_finite=False, **checks)
+        if not np.isfinite(inputs).all():
+            row, column = np.argwhere(~np.isfinite(inputs))[0]
+            raise ValueError(
+                f"X contains {'NaN' if np.isnan(inputs[row, column]) else 'infinity'}, first in "
+                f"row {row}, column {column}. Missing inputs are welcome in a DataFrame."
+            )
+        return inputs
 
     def _targets(self, y: ArrayLike, n_rows: int | None = None) -> np.ndarray:
         targets = _as_columns(y, n_rows)
@@ -123,9 +171,12 @@ class ConditionalDensityEstimator(RegressorMixin, BaseEstimator, ABC):
 
 def _as_columns(y: ArrayLike, n_rows: int | None) -> np.ndarray:
     try:
-        targets = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
-    except ValueError as error:
+        targets = check_array(y, dtype=np.float64, ensure_2d=False, ensure_all_finite=False)
+    except (ValueError, TypeError) as error:
         raise ValueError(f"y must hold finite numbers: {error}") from error
+    for name, bad in (("NaN", np.isnan(targets)), ("infinity", np.isinf(targets))):
+        if bad.any():
+            raise ValueError(f"y contains {name} {bad.sum()} time(s). Drop rows with no target.")
     if n_rows is not None and len(targets) != n_rows:
         raise ValueError(
             f"X and y have inconsistent lengths: X has {n_rows} rows and y has {len(targets)}."

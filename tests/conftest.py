@@ -5,7 +5,7 @@ import pytest
 from hypothesis import settings
 
 from nkc.data import TableUnavailable, load_table
-from nkc.experiments._worker import one_thread
+from nkc.models._training import one_thread
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")

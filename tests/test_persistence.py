@@ -33,7 +33,12 @@ def saved(data, tmp_path):
 @pytest.mark.parametrize("targets", [1, 3])
 @pytest.mark.parametrize(
     "model",
-    [nkc.NKC(epochs=2, widths=np.array([1.0, 2.0])), CVAE(epochs=2, n_draws=20), LSCDE()],
+    [
+        nkc.NKC(epochs=2, widths=np.array([1.0, 2.0])),
+        CVAE(epochs=2, n_draws=20),
+        LSCDE(),
+        nkc.AdaptiveNKC(epochs=2),
+    ],
     ids=lambda model: type(model).__name__,
 )
 def test_a_loaded_model_is_the_saved_one(model, targets, data, tmp_path):
@@ -56,10 +61,13 @@ def test_a_new_process_loads_it_without_unpickling(saved):
     assert float(output) == nkc.load(saved).width_
 
 
-@pytest.mark.parametrize("name", ["NKC", "NKC-two-targets", "CVAE", "LSCDE"])
+@pytest.mark.parametrize(
+    "name", ["NKC", "NKC-two-targets", "CVAE", "LSCDE", "AdaptiveNKC", "AdaptiveNKC-frame"]
+)
 def test_files_of_format_1_still_give_their_densities(name):
     case = json.loads((FIXTURES / "expected.json").read_text())[name]
-    dist = nkc.load(FIXTURES / f"{name}.nkc").predict_distribution(case["X"])
+    X = pd.DataFrame(case["X"]) if isinstance(case["X"], dict) else case["X"]
+    dist = nkc.load(FIXTURES / f"{name}.nkc").predict_distribution(X)
     np.testing.assert_allclose(dist.logpdf(case["y"]), case["logpdf"], atol=1e-6)
 
 

@@ -1,5 +1,7 @@
 """Modes and highest-density regions of one density, from its logarithm at increasing points."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.optimize import brentq
 from scipy.signal import find_peaks
@@ -23,21 +25,38 @@ def modes(y: np.ndarray, log_p: np.ndarray, prominence: float) -> np.ndarray:
 
 
 def densest_region(y: np.ndarray, log_p: np.ndarray, confidence: float) -> np.ndarray:
-    # A flat stretch has no smallest region; a tiny tilt makes it the central part.
-    tilt = 1e-9 * np.abs(y - (y[0] + y[-1]) / 2) / (y[-1] - y[0])
-    log_p = log_p - log_p.max() - tilt
-    widths = np.diff(y)
-    high, low = np.maximum(log_p[:-1], log_p[1:]), np.minimum(log_p[:-1], log_p[1:])
-    drop = np.maximum(high - low, 1e-100)
-    total = cells.mass(widths, high, low).sum()
-
-    def excess(level: float) -> float:
-        kept = ((high - level) / drop).clip(0, 1)
-        return cells.mass(widths * kept, high, high - drop * kept).sum() / total - confidence
-
+    log_p = _without_ties(y, log_p)
+    mass_above, widths = _mass_above(y, log_p), np.diff(y)
     floor = max(log_p.min(), -700.0) - 1
-    level = brentq(excess, floor, log_p.max(), xtol=1e-16, maxiter=500)
+    level = brentq(
+        lambda t: mass_above(t) - confidence, floor, log_p.max(), xtol=1e-16, maxiter=500
+    )
     above = log_p >= level
     cut = np.flatnonzero(above[:-1] != above[1:])
     ends = y[cut] + widths[cut] * (level - log_p[cut]) / (log_p[cut + 1] - log_p[cut])
     return np.concatenate([y[:1][above[:1]], ends, y[-1:][above[-1:]]]).reshape(-1, 2)
+
+
+def mass_denser_than(y: np.ndarray, log_p: np.ndarray, point: float) -> float:
+    """The probability of the smallest highest-density region that holds the point."""
+    log_p = _without_ties(y, log_p)
+    return _mass_above(y, log_p)(float(np.interp(point, y, log_p, -np.inf, -np.inf)))
+
+
+def _without_ties(y: np.ndarray, log_p: np.ndarray) -> np.ndarray:
+    """A flat stretch has no smallest region; a tiny tilt makes it the central part."""
+    return log_p - log_p.max() - 1e-9 * np.abs(y - (y[0] + y[-1]) / 2) / (y[-1] - y[0])
+
+
+def _mass_above(y: np.ndarray, log_p: np.ndarray) -> Callable[[float], float]:
+    """From a level to the probability that the log-density exceeds it."""
+    widths = np.diff(y)
+    high, low = np.maximum(log_p[:-1], log_p[1:]), np.minimum(log_p[:-1], log_p[1:])
+    drop = np.maximum(high - low, 1e-100)
+
+    def mass(level: float) -> float:
+        kept = ((high - level) / drop).clip(0, 1)
+        return cells.mass(widths * kept, high, high - drop * kept).sum()
+
+    total = mass(-np.inf)
+    return lambda level: mass(level) / total

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from nkc.experiments._worker import one_thread
 from nkc.experiments.spec import Key, Row, Run
 from nkc.experiments.splits import make_split
 from nkc.experiments.table1 import ESTIMATORS
 from nkc.models._problem import HIDDEN_UNITS
+from nkc.models._training import one_thread
 
 
 def measure(run: Run) -> Row:

@@ -6,16 +6,14 @@ import platform
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from importlib.metadata import distribution, version
 from pathlib import Path
 
-import torch
-from threadpoolctl import threadpool_limits
-
 import nkc
 from nkc.experiments.spec import Row, Run, Table
+from nkc.models._training import one_thread
 
 # Thread settings and CPU time belong to the process, so a threaded worker takes turns.
 _ONE_AT_A_TIME = threading.Lock()
@@ -46,18 +44,6 @@ def exit_with_parent(parent: int) -> None:
     # On Windows a launcher can stand between the client and its worker.
     if os.name == "posix":
         threading.Thread(target=watch, daemon=True).start()
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """Rounding depends on the number of threads, and a row must not depend on the workers."""
-    before = torch.get_num_threads()
-    with threadpool_limits(1):
-        torch.set_num_threads(1)
-        try:
-            yield
-        finally:
-            torch.set_num_threads(before)
 
 
 def _provenance() -> Row:

@@ -1,0 +1,1 @@
+"""From DataFrames as people have them to the numbers that models need."""

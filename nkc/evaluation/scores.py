@@ -1,0 +1,65 @@
+"""Scores of n predicted distributions against n observed targets."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtr
+
+from nkc._checks import check_fraction
+from nkc.distribution import Distribution
+
+
+def observed(dist: Distribution, y: ArrayLike) -> np.ndarray:
+    """One finite target for each row. A column is flattened: it would broadcast to n × n."""
+    targets = np.asarray(y, dtype=float)
+    if targets.ndim == 2 and targets.shape[1] == 1:
+        targets = targets[:, 0]
+    if targets.shape != (wanted := (len(dist), *dist._event_shape)):
+        raise ValueError(f"y must have one target per row, of shape {wanted}, not {targets.shape}.")
+    if not np.isfinite(targets).all():
+        raise ValueError("y contains NaN or infinity.")
+    return targets
+
+
+def log_likelihood(dist: Distribution, y: ArrayLike) -> float:
+    """The mean of log p(y|x), in nats. Higher is better."""
+    return float(dist.logpdf(observed(dist, y)).mean())
+
+
+def pit(dist: Distribution, y: ArrayLike) -> np.ndarray:
+    """The probability integral transform F(y|x), of shape ``(n,)``: uniform if calibrated."""
+    return dist.cdf(observed(dist, y))
+
+
+def pinball_loss(dist: Distribution, y: ArrayLike, q: float) -> float:
+    """The mean of max(q·e, (q − 1)·e), where e is y less its q-quantile. Lower is better."""
+    check_fraction("q", q)
+    return float(_pinball(dist, y, np.array([[q]])).mean())
+
+
+def crps(dist: Distribution, y: ArrayLike) -> float:
+    """The mean continuous ranked probability score ∫(F(t) − [y ≤ t])² dt. Lower is better.
+
+    It is in the units of y. It equals twice the pinball loss averaged over all levels, and 100
+    levels that crowd towards 0 and 1 give that to about 0.1%.
+    """
+    edges = np.linspace(-4.5, 4.5, 101)
+    levels = ndtr((edges[:-1] + edges[1:]) / 2)
+    weights = np.diff(ndtr(edges))
+    return float(2 * weights @ _pinball(dist, y, levels[:, None]).mean(axis=1))
+
+
+def coverage(dist: Distribution, y: ArrayLike, confidence: float = 0.9) -> float:
+    """The share of targets inside their central intervals."""
+    (low, high), targets = dist.interval(confidence), observed(dist, y)
+    return float(np.mean((low <= targets) & (targets <= high)))
+
+
+def width(dist: Distribution, confidence: float = 0.9) -> float:
+    """The mean width of the central intervals."""
+    low, high = dist.interval(confidence)
+    return float(np.mean(high - low))
+
+
+def _pinball(dist: Distribution, y: ArrayLike, q: np.ndarray) -> np.ndarray:
+    error = observed(dist, y) - dist.ppf(q)
+    return np.maximum(q * error, (q - 1) * error)

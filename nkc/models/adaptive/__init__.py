@@ -1,0 +1,1 @@
+"""AdaptiveNKC: this package's extension of the published model."""

@@ -1,0 +1,39 @@
+"""The shape of the standardised residual u: its grid, base density and kernels.
+
+All three live in v = asinh(u/3). That is nearly u/3 in the bulk and log|u| far out, so one grid
+resolves both, and a log-density that is linear in v has power-law tails in u.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import t as student_t
+
+KNEE = 3.0
+
+_REACH = 2.5
+_NODES_PER_KERNEL = 4
+# Beyond the kernels the base density is nearly linear in v, and a few long cells serve.
+_OUTER = np.array([0.1, 0.25, 0.5, 1.0, 2.0, 5.0, 37.5])
+
+
+@dataclass(frozen=True)
+class Shape:
+    """Nodes (G,) in v; there, the base's log-density in v (G,) and the kernels (B, G)."""
+
+    nodes: np.ndarray
+    log_base: np.ndarray
+    kernels: np.ndarray
+
+
+def make_shape(n_kernels: int) -> Shape:
+    inner = np.linspace(-_REACH, _REACH, _NODES_PER_KERNEL * n_kernels + 1)
+    nodes = np.concatenate([-_REACH - _OUTER[::-1], inner, _REACH + _OUTER])
+    log_base = student_t(5).logpdf(KNEE * np.sinh(nodes)) + np.log(KNEE * np.cosh(nodes))
+    # Broad kernels move whole modes, and narrow ones draw their detail.
+    kernels = []
+    for count in (n_kernels // 4 + 2, n_kernels):
+        centers, width = np.linspace(0.2 - _REACH, _REACH - 0.2, count, retstep=True)
+        kernels.append(np.exp(-0.5 * ((nodes - centers[:, None]) / width) ** 2))
+    values = np.vstack(kernels)
+    return Shape(nodes, log_base, np.where(values > 1e-8, values, 0))

@@ -1,0 +1,152 @@
+"""DataFrames as they come, and the text in their cells."""
+
+import datetime
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import nkc
+from nkc import DataWarning
+from nkc._frames import columns, encoding
+from nkc._frames.columns import Reading
+from nkc._frames.numbers import parse_number
+from nkc.baselines import CVAE, LSCDE
+
+N = 40
+MODELS = [nkc.AdaptiveNKC(epochs=3), nkc.NKC(epochs=1), CVAE(epochs=1, n_draws=9), LSCDE()]
+
+
+@pytest.fixture
+def frame(rng):
+    return pd.DataFrame(
+        {
+            "size": np.where(np.arange(N) % 7, rng.normal(size=N), np.nan),
+            "count": pd.array([*rng.integers(9, size=N - 1), None], dtype="Int64"),
+            "flag": pd.array([True, False, None, True] * 10, dtype="boolean"),
+            "soil": ["clay", "sand", None, "loam"] * 10,
+            "grade": pd.Categorical([1, 2] * 20),
+            "day": pd.date_range("2020-01-01", periods=N, freq="11D", tz="Europe/Paris"),
+            "wait": pd.to_timedelta(rng.integers(99, size=N), unit="min"),
+        }
+    )
+
+
+def read(values, **reading):
+    column = pd.Series(values, name="c", dtype=object)
+    return columns.convert(column, columns.kind_of(column, Reading(**reading)), Reading(**reading))
+
+
+@pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)
+def test_columns_of_every_type_are_matched_by_name_and_saved(model, frame, rng, tmp_path):
+    y = rng.normal(size=N)
+    score = model.fit(frame, y).score(frame, y)
+    model.save(tmp_path / "model")
+    shuffled = frame.iloc[:, ::-1].rename(columns=str.upper).assign(extra="ignored")
+    assert np.isfinite(score)
+    assert nkc.load(tmp_path / "model").score(shuffled, y) == pytest.approx(score, abs=1e-12)
+    with pytest.raises(ValueError, match="no column 'soil'. Did you mean 'soils'"):
+        model.predict(frame.rename(columns={"soil": "soils"}))
+    with pytest.raises(ValueError, match="y contains NaN 1 time"):
+        model.fit(frame, pd.Series([*y[1:], None], dtype="Float64"))
+
+
+def test_a_numeric_frame_gives_the_result_of_its_array(rng):
+    X, y = rng.normal(size=(N, 3)), rng.normal(size=N)
+    on_frame = LSCDE(random_state=0).fit(pd.DataFrame(X), y)
+    expected = LSCDE(random_state=0).fit(X, y).score(X, y)
+    assert on_frame.score(pd.DataFrame(X), y) == on_frame.score(X, y) == pytest.approx(expected)
+
+
+def test_missingness_is_information(rng):
+    gap = np.arange(200) % 2 == 0
+    X = pd.DataFrame({"a": np.where(gap, np.nan, rng.normal(size=200))})
+    model = nkc.AdaptiveNKC(epochs=30, random_state=0).fit(X, 5 * gap + rng.normal(size=200))
+    medians = model.predict_distribution(pd.DataFrame({"a": [np.nan, X["a"].median()]})).ppf(0.5)
+    np.testing.assert_allclose(medians, [5, 0], atol=0.5)
+
+
+def test_constants_and_identifiers_are_left_out_but_years_are_not():
+    frame = pd.DataFrame({"year": range(N), "Sample ID": range(N), "one": 1, "none": None})
+    with pytest.warns(DataWarning, match=r"'Sample ID', 'name' \(an identifier.*'one', 'none'"):
+        plans = encoding.learn(frame.assign(name=[f"ann-{i}" for i in range(N)]))
+    assert encoding.feature_names(plans) == ["year"]
+
+
+def test_one_warning_names_everything_unseen(frame):
+    plans = encoding.learn(frame)
+    new = frame[:3].assign(soil=["CLAY", "peat", "sand"], grade=[1.0, 2.0, np.nan])
+    with pytest.warns(DataWarning, match="'soil' has 'peat'; column 'grade' has missing") as caught:
+        inputs, unfamiliar = encoding.encode(new, plans)
+    assert (len(caught), unfamiliar.tolist()) == (1, [False, True, True])
+    assert inputs.shape[1] == len(encoding.feature_names(plans))
+    np.testing.assert_array_equal(inputs[0], encoding.encode(frame, plans)[0][0])
+
+
+@pytest.mark.parametrize(
+    ("frame", "message"),
+    [
+        (pd.DataFrame(np.eye(5, 1001)), "1,001 columns; the limit is 1,000"),
+        (pd.DataFrame({"c": [f"c{i // 2}" for i in range(1200)]}), "'c' has 600 categories"),
+        (pd.DataFrame({j: [f"c{i // 2}" for i in range(900)] for j in range(7)}), "3,150 columns"),
+        (pd.DataFrame({"c": ["1.5", "2", "oops", "3"]}), "'c', row 2: 'oops' is not a number"),
+        (pd.DataFrame({"c": [1.5, 2, "oops", 3]}), "'oops' is not a number"),
+        (pd.DataFrame({"c": ["1", "2", "3"] + ["unknown"] * 9}), "'unknown' .and 8 more"),
+        (pd.DataFrame({"c": [f"{i} kg" for i in range(30)]}), "'0 kg' .*is not a number"),
+        (pd.DataFrame({"c": [1, np.inf]}), "'inf' is not a finite number"),
+        (pd.DataFrame({"c": ["2024-01-05", "soon", "2024-02-01"]}), "'soon' is not a date"),
+        (pd.DataFrame({"c": ["13/01/2024", "01/13/2024"]}), "is not a date like the others"),
+        (pd.DataFrame({"c": ["01/02/2024", "03/04/2024"]}), "day or the month first"),
+        (pd.DataFrame({"c": [[1], [2]]}), "'c' holds lists"),
+        (pd.DataFrame(np.eye(2), columns=["a", "a"]), "More than one column is named 'a'"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_cannot_be_read_is_refused_by_name(frame, message):
+    with pytest.raises(ValueError, match=message):
+        encoding.learn(frame)
+
+
+@given(
+    cents=st.integers(-(10**12), 10**12),
+    marks=st.sampled_from([",.", ".,", " ,", "'.", "\u202f,", "\u00a0."]),
+)
+def test_grouped_numbers_are_read_exactly(cents, marks):
+    text = f"{cents / 100:,.2f}".translate(str.maketrans(",.", marks))
+    assert parse_number(text, marks[1]) == cents / 100
+
+
+@pytest.mark.parametrize(
+    ("texts", "expected"),
+    [
+        (
+            ["$1,234.50", "(5)", "−2", "+.5", "1E-3", "12%", " 7 "],
+            [1234.5, -5, -2, 0.5, 1e-3, 0.12, 7],
+        ),
+        (["1.234", "0,5", "N/A", "#DIV/0!", ""], [1234, 0.5, np.nan, np.nan, np.nan]),
+        (["TRUE", "no", "Yes"], [1, 0, 1]),
+        ([Decimal("1.5"), None], [1.5, np.nan]),
+    ],
+)
+def test_spellings_of_numbers(texts, expected):
+    np.testing.assert_array_equal(read(texts), expected)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *["2024-03-15", "2024/3/15", "15/03/2024", "3/15/24", "15.03.2024", "15-Mar-24"],
+        *["March 15, 2024", "Fri, 15 Mar 2024", "2024-03-15T00:00:00+02:00", "3/15/2024 12:00 AM"],
+        datetime.date(2024, 3, 15),
+    ],
+)
+def test_spellings_of_dates(text):
+    assert read([text, None]).tolist() == [pd.Timestamp("2024-03-15"), pd.NaT]
+
+
+def test_one_clear_date_or_an_option_settles_the_order():
+    assert read(["01/02/2024", "01/13/2024"])[0] == pd.Timestamp("2024-01-02")
+    assert read(["01/02/2024"], date_order="dmy")[0] == pd.Timestamp("2024-02-01")
