@@ -1,6 +1,7 @@
 """Writing a file so that a reader sees all of it or none of it."""
 
 import os
+import tempfile
 import uuid
 from pathlib import Path
 
@@ -18,3 +19,13 @@ def write_atomically(path: Path, content: bytes) -> None:
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def check_writable(path: Path) -> None:
+    """Fail now, and not after the work that the file is to hold."""
+    try:
+        tempfile.TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise type(error)(f"Cannot write {path}: {error.strerror}") from error
+    if path.exists() and not os.access(path, os.W_OK):
+        raise PermissionError(f"Cannot write {path}: it is read-only")

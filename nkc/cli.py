@@ -1,22 +1,30 @@
 """The ``nkc`` command. Heavy libraries load only once the arguments are understood."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import nkc
+
+_REPEATED: dict[str, Any] = {"action": "append", "default": []}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     try:
         return options.command(options)
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough; keep Python from complaining at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except (ValueError, OSError, ImportError) as error:
-        print(f"nkc: {error}", file=sys.stderr)
+        print("nkc:", *str(error).splitlines(), file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        print("nkc: interrupted; finished runs are kept.", file=sys.stderr)
+        print("nkc: interrupted", file=sys.stderr)
         return 130
 
 
@@ -26,6 +34,50 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"nkc {nkc.__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    _add_training(commands, "fit", "fit AdaptiveNKC to a table and save it", "MODEL")
+    _add_predict(commands)
+    _add_training(commands, "report", "write a page on how well a table is predicted", "PAGE.html")
+    _add_reproduce(commands)
+    return parser
+
+
+def _add_own_table(commands: Any, name: str, summary: str) -> argparse.ArgumentParser:
+    parser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+    parser.set_defaults(command=partial(_own_table, name))
+    add = parser.add_argument_group("reading the file, where it is ambiguous").add_argument
+    add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
+    add("--date-order", choices=("dmy", "mdy"), help="whether 01/02/2024 has the day first")
+    add("--missing", metavar="WORD", help="another word for no value (repeatable)", **_REPEATED)
+    add("--delimiter", metavar="CHARACTER", help="what separates the cells, or 'tab'")
+    add("--encoding", metavar="NAME", help="the text encoding, such as cp1251")
+    add("--sheet", metavar="NAME", help="the sheet of an xlsx file")
+    add("--header-line", metavar="N", type=int, help="the line that names the columns")
+    return parser
+
+
+def _add_training(commands: Any, name: str, summary: str, out: str) -> None:
+    add = _add_own_table(commands, name, summary).add_argument
+    add("file", metavar="FILE", help="a CSV, TSV, xlsx or Parquet file")
+    add("--target", metavar="COLUMN", required=True, help="the numbers to predict")
+    add("--out", metavar=out, required=True, help="the file to write")
+    add("--drop", metavar="COLUMN", help="leave this column out (repeatable)", **_REPEATED)
+    add("--text", metavar="COLUMN", help="read this column as categories (repeatable)", **_REPEATED)
+    add("--min", metavar="LOW", type=float, help="a known lower limit of the target")
+    add("--max", metavar="HIGH", type=float, help="a known upper limit of the target")
+    add("--seed", metavar="N", type=int, default=0, help="the random seed (default: 0)")
+
+
+def _add_predict(commands: Any) -> None:
+    summary = "print a mean, spread and quantiles for each row, as CSV"
+    add = _add_own_table(commands, "predict", summary).add_argument
+    add("model", metavar="MODEL", help="a file from nkc fit, or from save()")
+    add("file", metavar="FILE", help="a table with the model's input columns")
+    add("--id", metavar="COLUMN", help="copy this column to the output (repeatable)", **_REPEATED)
+    add("--quantiles", metavar="Q,Q", default="0.05,0.5,0.95", help="default: %(default)s")
+    add("--out", metavar="FILE", help="write here, and not to standard output")
+
+
+def _add_reproduce(commands: Any) -> None:
     reproduce = commands.add_parser(
         "reproduce",
         help="retrain one of the book's experiments",
@@ -50,7 +102,12 @@ def _parser() -> argparse.ArgumentParser:
     where = reproduce.add_mutually_exclusive_group().add_argument
     where("--jobs", metavar="N", type=int, help="processes (default: one per core)")
     where("--scheduler", metavar="ADDRESS", help="run on the Dask cluster at this address")
-    return parser
+
+
+def _own_table(name: str, options: argparse.Namespace) -> int:
+    from nkc._own_table import commands
+
+    return getattr(commands, name)(options)
 
 
 def _reproduce(options: argparse.Namespace) -> int:

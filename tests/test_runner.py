@@ -187,7 +187,7 @@ def test_a_foreign_result_file_is_refused_and_kept(tmp_path, capsys, content):
         (["table1", "--methods", "nkc3"], "Did you mean 'NKC3'?"),
         (["table1", "--runs", "0"], "runs must be an integer of at least 1"),
         (["table1", "--jobs", "0"], "jobs must be an integer of at least 1"),
-        (["table1", "--out", __file__], "Cannot write results"),
+        (["table1", "--out", __file__], "Cannot write"),
     ],
 )
 def test_bad_arguments_get_one_line(arguments, message, capsys, tmp_path, monkeypatch):

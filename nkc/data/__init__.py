@@ -1,6 +1,7 @@
-"""Generators with known densities, and the public tables."""
+"""Generators with known densities, the public tables, and users' own files."""
 
 from nkc.data.generators import Sample, make_branches, make_friedman, make_mixture
+from nkc.data.own import read_table
 from nkc.data.tables import TableUnavailable, load_table
 
 __all__ = [
@@ -10,4 +11,5 @@ __all__ = [
     "make_branches",
     "make_friedman",
     "make_mixture",
+    "read_table",
 ]

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pooch
 
 from nkc._checks import check_choice
 
@@ -84,6 +83,8 @@ def load_table(name: str) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _locate(source: Source) -> Path:
+    import pooch  # Importing it in a notebook warns about widgets.
+
     cache = Path(os.environ.get("NKC_CACHE") or pooch.os_cache("nkc")).expanduser()
     own = [Path(folder).expanduser() for folder in [os.environ.get("NKC_DATA")] if folder]
     problems = []

@@ -5,10 +5,9 @@ row as it comes back, so workers need no disk in common with it.
 """
 
 import os
-import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +15,7 @@ import joblib
 import pandas as pd
 
 from nkc._checks import check_count
+from nkc._files import check_writable
 from nkc.data.tables import TableUnavailable, load_table
 from nkc.experiments import store
 from nkc.experiments._worker import attempt, exit_with_parent
@@ -56,7 +56,9 @@ def reproduce(
         check_count("jobs", jobs)
     path = Path(out) / f"{experiment.name}.csv"
     done = set(keys_of(rows_of(plan, store.read_rows(path))))
-    _check_writable(path.parent)
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    check_writable(path)
     todo = [run for run in plan if run.key not in done]
     log(f"{experiment.name}: {len(todo)} of {len(plan)} runs to do; rows go to {path}")
     tables, absent = _load_tables(todo, log)
@@ -89,14 +91,6 @@ def rows_of(plan: list[Run], rows: pd.DataFrame) -> pd.DataFrame:
     current = {run.key: run.fingerprint for run in plan}
     pairs = zip(keys_of(rows), rows["fingerprint"], strict=True)
     return rows.loc[[current.get(key) == mark for key, mark in pairs]].reset_index(drop=True)
-
-
-def _check_writable(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise OSError(f"Cannot write results to the folder {folder}: {error.strerror}") from error
 
 
 def _load_tables(runs: list[Run], log: Log) -> tuple[dict[str, Table], dict[str, str]]:
