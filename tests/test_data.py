@@ -49,9 +49,12 @@ def test_mixture_has_three_equal_components_of_width_a_quarter():
         "kinematics": (8192, 8),
         "pumadyn": (8192, 32),
         "pumadyn32nm": (8192, 32),
+        "speedflow": (1318, 1),
+        "melbourne": (3649, 1),
+        "boss": (6000, 10),
     }.items(),
 )
-def test_public_tables_have_the_papers_sizes(public_table, name, shape):
+def test_public_tables_have_their_known_sizes(public_table, name, shape):
     X, y = public_table(name)
     assert (X.shape, y.shape) == (shape, shape[:1])
 

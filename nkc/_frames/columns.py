@@ -1,5 +1,6 @@
 """What a column holds: numbers, dates or categories, whether typed or written as text."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ MISSING = frozenset(
     + ["-", "--", "–", "—", "?", ".", "#n/a", "#nv", "#div/0!", "#value!", "#num!", "#ref!"]
 )
 _TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+# Full-width forms of ASCII, and the zero-width space.
+_LOOKALIKES = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {0x200B: None}
 _SAMPLE = 2000
 
 
@@ -87,7 +90,7 @@ def labels(column: pd.Series, reading: Reading) -> pd.Series:
     def label(value: Any) -> str | None:
         if isinstance(value, float | np.floating) and float(value).is_integer():
             value = int(value)
-        text = " ".join(str(value).replace("\u200b", "").split())
+        text = " ".join(unicodedata.normalize("NFC", str(value)).translate(_LOOKALIKES).split())
         return None if text.lower() in reading.missing else text
 
     try:

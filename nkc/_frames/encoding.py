@@ -54,6 +54,11 @@ def learn(frame: pd.DataFrame) -> list[Plan]:
     if left_out:
         reasons = "; ".join(f"{names.listing(found)} ({why})" for why, found in left_out.items())
         warnings.warn(f"Not used as inputs: {reasons}.", DataWarning, stacklevel=4)
+    if twins := [text for plan in plans if (text := _near_twins(plan))]:
+        message = (
+            f"These count as different categories, though they look alike: {'; '.join(twins)}."
+        )
+        warnings.warn(message, DataWarning, stacklevel=4)
     return plans
 
 
@@ -134,6 +139,15 @@ def _plan(name: str, kind: str, values: pd.Series) -> Plan:
             if np.ptp(numbers) >= 0.9 * days and np.ptp(numbers % days) > 1e-6
         ]
     return plan | {"fill": float(np.median(numbers))}
+
+
+def _near_twins(plan: Plan) -> str | None:
+    """Labels that differ only in letter case, spaces or a full stop: perhaps a slip."""
+    seen: dict[str, str] = {}
+    for level in plan.get("levels", ()):
+        if (first := seen.setdefault(names.plain(level).rstrip("."), level)) != level:
+            return f"{first!r} and {level!r} in column {plan['name']!r}"
+    return None
 
 
 def _as_numbers(values: pd.Series, kind: str) -> np.ndarray:

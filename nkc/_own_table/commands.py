@@ -85,6 +85,7 @@ def _training_table(options: argparse.Namespace) -> tuple[pd.DataFrame, pd.Serie
     _check_output(options.out, options.file)
     choices = _picked(options, (*_LAYOUT, *_READING, "text", "drop"))
     X, y = own.read_table(options.file, options.target, **choices)
+    X = X[sorted(X.columns, key=names.plain)]  # The file's order must not change the model.
     with warnings.catch_warnings(action="ignore", category=DataWarning):
         encoding.learn(X)  # Refuses a table beyond the limits.
     return X, y, {"bounds": (options.min, options.max)}

@@ -117,8 +117,8 @@ def _decode(path: Any, content: bytes, encoding: str | None) -> str:
         if not re.search(r"[\x00-\x08\x0e-\x1a]", text):
             return text
     raise ValueError(
-        f"{path} is binary, or text in an unusual encoding. Save it as CSV, TSV, xlsx or Parquet, "
-        "or give --encoding."
+        f"{path} is binary, holds control characters, or has an unusual encoding. Save it as CSV, "
+        "TSV, xlsx or Parquet, or give --encoding."
     )
 
 

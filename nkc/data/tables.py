@@ -4,6 +4,7 @@ import gzip
 import hashlib
 import io
 import os
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,13 +19,17 @@ class TableUnavailable(OSError):
 
 @dataclass(frozen=True)
 class Source:
-    """A file of comma-separated numbers whose last column is the target."""
+    """A file of numbers whose last column is the target."""
 
     file: str
     url: str
     sha256: str
     # Inputs with fewer distinct values than this are left out.
     fewest_values: int = 1
+    delimiter: str | None = ","
+    header_lines: int = 0
+    # In a time series, the one input is the previous row's target.
+    lagged: bool = False
 
 
 _TORGO = (
@@ -61,13 +66,38 @@ SOURCES = {
         "f0737523712fe66a1640e4b980b927e8490b58eb/uci_datasets/pumadyn32nm/data.csv.gz",
         "10d1698944e0f6e586f2781e4b62c17c05174d4c6cdb6fb824a3e5a1b3630ae4",
     ),
+    "speedflow": Source(
+        "speedflow_lane2.txt",
+        "https://raw.githubusercontent.com/robjhyndman/hdrcde/"
+        "bc3a1706fb974b99c3133bad3f90d637ad52cebb/data/lane2.txt",
+        "774b36d5c497f792ceb38ac166694c0cbb810b2f75bd15563c25dc157b0f78cf",
+        delimiter=None,
+        header_lines=1,
+    ),
+    "melbourne": Source(
+        "melbourne_maxtemp.csv",
+        "https://raw.githubusercontent.com/vincentarelbundock/Rdatasets/"
+        "1dcc2bf5f955cc1224a3e1307256e1fe86b68dae/csv/quantreg/MelTemp.csv",
+        "9cf7549681cd5f3985fce272826032c7c4f4512d037b51f6f2ccb9c7eb9990c3",
+        header_lines=1,
+        lagged=True,
+    ),
+    "boss": Source(
+        "photoz_boss_train.csv",
+        "https://raw.githubusercontent.com/IftachSadeh/ANNZ/"
+        "dd4ed16d33877d619b90dcab738ea37d631e3dce/examples/data/photoZ/train/boss_dr10_0.csv",
+        "f7a7cf29e46046e96166d0e6075b7f74328c2e480d8055a3eed3c7e12361d521",
+        header_lines=1,
+    ),
 }
 
 
 def load_table(name: str) -> tuple[np.ndarray, np.ndarray]:
     """Inputs ``(n, dx)`` and target ``(n,)`` of a public table, in their original units.
 
-    The names are ``ailerons``, ``friedman``, ``kinematics``, ``pumadyn`` and ``pumadyn32nm``.
+    The names are ``ailerons``, ``friedman``, ``kinematics``, ``pumadyn``, ``pumadyn32nm``,
+    ``speedflow``, ``melbourne`` (today's temperature and tomorrow's) and ``boss``.
+
     The file is sought in the folder ``$NKC_DATA``, then in the cache (``$NKC_CACHE``, or else
     the user's cache folder), and then downloaded to the cache unless ``$NKC_OFFLINE`` is set.
     """
@@ -77,13 +107,22 @@ def load_table(name: str) -> tuple[np.ndarray, np.ndarray]:
     if source.file.endswith(".gz"):
         content = gzip.decompress(content)
     # An ARFF header is lines that start with % or @.
-    values = np.loadtxt(io.BytesIO(content), delimiter=",", comments=("%", "@"), encoding="latin1")
+    values = np.loadtxt(
+        io.BytesIO(content),
+        delimiter=source.delimiter,
+        skiprows=source.header_lines,
+        comments=("%", "@"),
+        encoding="latin1",
+    )
     X, y = values[:, :-1], values[:, -1]
+    if source.lagged:
+        X, y = y[:-1, None], y[1:]
     return X[:, [len(np.unique(column)) >= source.fewest_values for column in X.T]], y
 
 
 def _locate(source: Source) -> Path:
-    import pooch  # Importing it in a notebook warns about widgets.
+    with warnings.catch_warnings(action="ignore"):
+        import pooch  # In a notebook, its import warns about widgets that we do not use.
 
     cache = Path(os.environ.get("NKC_CACHE") or pooch.os_cache("nkc")).expanduser()
     own = [Path(folder).expanduser() for folder in [os.environ.get("NKC_DATA")] if folder]
