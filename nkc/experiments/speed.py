@@ -25,16 +25,17 @@ def _runs_numbered(profile: str, number: int) -> list[Run]:
         return Run(key, data, base.estimator, settings, {"revision": _REVISION})
 
     runs = [run("trainers", 4000, inputs, "NKC3", {"epochs": 15}) for inputs in (10, 50, 300)]
-    if number > 0:
-        # Only that ratio is short enough for noise to call for repeats.
+    for method in table1.METHODS:
+        sizes = (10**3, 10**4, 10**5) if method == "LSCDE" else (10**4, 10**5, 10**6)
+        # NKC's short fits are repeated, since a moment's noise on the machine can sway them.
+        repeated = sizes[:2] if method.startswith("NKC") else ()
+        runs += [run("rows", n, 10, method, {"epochs": 2}) for n in (repeated if number else sizes)]
+    if number:
         return runs
     one_candidate = {"widths": [1.0], "learning_rates": [1e-3], "penalties": [0.1]}
     for method in ("NKC3", "CVAE", "LSCDE"):
         runs.append(run("selection", 27_000, 50, method, {}))
         runs.append(run("one_candidate", 27_000, 50, method, one_candidate))
-    for method in table1.METHODS:
-        sizes = (10**3, 10**4, 10**5) if method == "LSCDE" else (10**4, 10**5, 10**6)
-        runs += [run("rows", rows, 10, method, {"epochs": 2}) for rows in sizes]
     return [*runs, run("wide", 30_000, 300, "NKC3", {"epochs": 2})]
 
 
