@@ -29,6 +29,11 @@ def test_bold_goes_by_pairs_and_not_by_spread(rng):
     assert cells.loc["CVAE", "published"] == -0.97
 
 
+def test_only_runs_that_every_method_finished_are_compared():
+    rows = pd.DataFrame({"dataset": [*"aaab"], "method": [*"xyxx"], "run": [0, 0, 1, 1]})
+    assert summaries.complete_runs(rows).index.tolist() == [0, 1, 3]
+
+
 def test_interval_is_that_of_the_t_test(rng):
     sample = rng.normal(size=5)
     expected = stats.ttest_1samp(sample, 0).confidence_interval()

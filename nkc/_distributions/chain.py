@@ -35,7 +35,7 @@ class ChainDistribution(Distribution):
         return self._paths(rng.random((size, len(self), self._n_targets)))
 
     def _paths(self, uniform: np.ndarray) -> np.ndarray:
-        y = np.empty(uniform.shape)
+        y = np.empty_like(uniform)
         for j in range(y.shape[2]):
             draws = self._given(y[..., :j])._evaluate("from_uniform", uniform[..., j].ravel())
             y[..., j] = draws.reshape(y.shape[:2])

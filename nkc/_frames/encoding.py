@@ -38,12 +38,13 @@ def learn(frame: pd.DataFrame) -> list[Plan]:
     check_width(frame.shape[1])
     if frame.columns.has_duplicates:
         names.find(str(frame.columns[frame.columns.duplicated()][0]), frame.columns)
-    plans, left_out = [], {}
+    plans: list[Plan] = []
+    left_out: dict[str, list[str]] = {}
     for label, column in frame.items():
         kind = columns.kind_of(column, _READING)
         values = columns.convert(column, kind, _READING)
         if reason := _uninformative(str(label), kind, values):
-            left_out.setdefault(reason, []).append(label)
+            left_out.setdefault(reason, []).append(str(label))
         else:
             plans.append(_plan(str(label), kind, values))
     if (count := len(feature_names(plans))) > MOST_FEATURES:

@@ -77,7 +77,7 @@ def number(value: float, style: str = ".2f") -> str:
 def with_interval(estimate: pd.Series, style: str = "+.2f") -> str:
     """A row of `summaries.intervals` as ``mean [low, high]``."""
     mean, low, high = (number(estimate[name], style) for name in ("mean", "low", "high"))
-    return f"{mean} [{low}, {high}]"
+    return mean if pd.isna(estimate["low"]) else f"{mean} [{low}, {high}]"
 
 
 def remember(style: str = ".2f", **values: Any) -> None:

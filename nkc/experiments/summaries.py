@@ -38,9 +38,9 @@ def yardsticks(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def intervals(values: pd.DataFrame) -> pd.DataFrame:
-    """For each column of runs: the ``mean``, and ``low`` and ``high`` of its 95% interval."""
+    """For each column of runs: the ``mean``, its 95% interval ``low`` to ``high``, and ``runs``."""
     found = {name: mean_interval(column.dropna()) for name, column in values.items()}
-    return pd.DataFrame(found, index=["mean", "low", "high"]).T
+    return pd.DataFrame(found, index=["mean", "low", "high"]).T.assign(runs=values.count())
 
 
 def against_stored(rows: pd.DataFrame, stored: pd.DataFrame) -> str:
@@ -54,3 +54,9 @@ def against_stored(rows: pd.DataFrame, stored: pd.DataFrame) -> str:
         table["stored"] = old.groupby(groups).mean()
         table["largest difference"] = np.abs(new - old).groupby(groups).max()
     return table.to_string(float_format="{:.3f}".format, na_rep="")
+
+
+def complete_runs(rows: pd.DataFrame) -> pd.DataFrame:
+    """The runs that every method of their data set has finished, so that all means are paired."""
+    finished = rows.groupby(["dataset", "run"])["method"].transform("nunique")
+    return rows[finished == rows.groupby("dataset")["method"].transform("nunique")]

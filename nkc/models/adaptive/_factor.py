@@ -36,7 +36,7 @@ def fit_factor(
 ) -> Factor:
     """``data`` and ``bounds`` are in their original units."""
     n, shape = len(data.y), make_shape(recipe.n_kernels)
-    factor = {
+    factor: Factor = {
         **_input_scales(data.X),
         "y_location": target.location,
         "y_scale": target.scale,

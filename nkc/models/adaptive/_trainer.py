@@ -95,7 +95,7 @@ def train(
 
     held, training = rows
     held_batches = [batch(part) for part in np.array_split(held, held.shape[1] // 512 + 1, axis=1)]
-    held_weight = sum(w.sum(1) for _, _, w in held_batches)
+    held_weight = tensor(data.weights[held].sum(axis=1))
     live = {name: value.clone().requires_grad_() for name, value in start.items()}
     average, best = ({name: value.clone() for name, value in start.items()} for _ in range(2))
     optimiser = _AdamW(live, recipe)
