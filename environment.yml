@@ -1,0 +1,10 @@
+# conda env create -f environment.yml && conda activate nkc && jupyter-book build .
+name: nkc
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11
+  - pytorch-cpu
+  - pip
+  - pip:
+      - --editable .[book,formats]

@@ -1,0 +1,64 @@
+"""The notebooks can be trusted, and the examples in the prose run."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+import nkc
+from nkc.experiments import summaries, table1
+from nkc.experiments.notebooks import TITLES, number
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(params=sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+def cells(request):
+    notebook = json.loads(request.param.read_text(encoding="utf-8"))
+    code = [cell for cell in notebook["cells"] if cell["cell_type"] == "code"]
+    for cell in code:
+        cell.update(source="".join(cell["source"]), tags=cell["metadata"].get("tags", []))
+    return code
+
+
+def test_every_cell_has_run_in_order(cells):
+    # nbval compares nothing in a cell that has no execution count.
+    assert [cell["execution_count"] for cell in cells] == list(range(1, len(cells) + 1))
+
+
+def test_a_cell_that_trains_or_is_not_compared_asserts_something(cells):
+    for cell in cells:
+        ignored = "nbval-ignore-output" in cell["tags"]
+        assert ignored or ".fit(" not in cell["source"], cell["source"]
+        assert not ignored or "assert" in cell["source"], cell["source"]
+        assert not {"nbval-skip", "injected-parameters"} & set(cell["tags"])
+
+
+def test_parameters_are_declared_and_checked(cells):
+    assert "parameters" in cells[0]["tags"]
+    assert {"profile", "recompute"} <= set(re.findall(r"^(\w+) =", cells[0]["source"], re.M))
+    assert "check_parameters()" in cells[1]["source"]
+
+
+def test_outputs_hold_no_warning_or_error(cells):
+    for output in (output for cell in cells for output in cell["outputs"]):
+        assert output["output_type"] != "error" and output.get("name") != "stderr", output
+
+
+@pytest.mark.parametrize("page", ["README.md", "book/package.md"])
+def test_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S)
+    namespace = {}
+    exec("\n".join(examples), namespace)
+    assert len(namespace["dist"]) > 0
+
+
+def test_the_readme_quotes_the_stored_runs():
+    cells = summaries.cells(nkc.load_results("table1"))
+    readme = (ROOT / "README.md").read_text("utf-8")
+    for name in table1.BENCHMARKS:
+        pairs = cells.loc[name, ["mean", "published"]].map(number).to_numpy()
+        line = " | ".join([TITLES[name], *(f"{ours} ({paper})" for ours, paper in pairs)])
+        assert f"| {line} |" in readme
