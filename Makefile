@@ -9,7 +9,7 @@ QUICK := $(CURDIR)/_runs/quick
 all: $(INSTALLED)
 	rm -rf "$(QUICK)" && mkdir -p "$(QUICK)"
 	$(BIN)/papermill notebooks/table1.ipynb "$(QUICK)/table1.ipynb" --no-progress-bar \
-		--stdout-file /dev/stdout -p profile quick -p recompute True -p out "$(QUICK)"
+		--stdout-file - -p profile quick -p recompute True -p out "$(QUICK)"
 	$(BIN)/nkc reproduce table1 --profile quick --out "$(QUICK)"
 	$(MAKE) --no-print-directory book
 
@@ -21,7 +21,8 @@ test: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest tests notebooks --nbval --nbval-current-env --nbval-sanitize-with tests/nbval.cfg
+	OMP_NUM_THREADS=1 $(BIN)/pytest tests notebooks \
+		--nbval --nbval-current-env --nbval-sanitize-with tests/nbval.cfg
 	$(MAKE) --no-print-directory book
 
 # Retrain everything at full size into _runs/. It takes hours, and resumes if interrupted.

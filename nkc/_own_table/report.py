@@ -86,8 +86,8 @@ def _example_table(result: Assessment, rows: np.ndarray) -> pd.DataFrame:
     dist = result.dist[rows]
     answers = {
         "observed": [f"{y:.5g}" for y in result.y.iloc[rows]],
-        "modes": [", ".join(f"{mode:.4g}" for mode in modes) for modes in dist.modes()],
-        "90% region": [", ".join(f"{a:.4g} to {b:.4g}" for a, b in r) for r in dist.hdr(0.9)],
+        "modes": ["; ".join(f"{mode:.4g}" for mode in modes) for modes in dist.modes()],
+        "90% region": ["; ".join(f"{a:.4g} to {b:.4g}" for a, b in r) for r in dist.hdr(0.9)],
     }
     inputs = result.X.iloc[rows, :_SHOWN_COLUMNS].astype(object).map(_cell).reset_index(drop=True)
     table = pd.concat([pd.DataFrame(answers), inputs], axis=1)
