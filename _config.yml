@@ -12,6 +12,7 @@ sphinx:
   config:
     include_patterns: ["book/*.md", "notebooks/*.ipynb"]
     html_static_path: [book/_static]
+    html_css_files: [nkc.css]
     mathjax_path: mathjax/tex-svg-full.js
     html_theme_options:
       navbar_persistent: []
@@ -19,4 +20,5 @@ sphinx:
     autodoc_typehints: none
     autodoc_member_order: bysource
     napoleon_use_ivar: true
+    strip_signature_backslash: true  # keeps the underscore that ends a fitted attribute
     nitpick_ignore_regex: [["py:.*", '(numpy\..*|float|int)']]

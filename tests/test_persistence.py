@@ -51,14 +51,19 @@ def test_a_loaded_model_is_the_saved_one(model, targets, data, tmp_path):
     assert os.listdir(tmp_path) == ["model.nkc"]
 
 
-def test_a_new_process_loads_it_without_unpickling(saved):
+def test_a_new_process_loads_it_without_unpickling(tmp_path, rng):
+    X = pd.DataFrame({"soil": pd.array(["clay", "sand", pd.NA] * 20, dtype="string")})
+    model = nkc.AdaptiveNKC(epochs=9).fit(X, np.tile([0, 5, 10], 20) + rng.normal(size=60))
+    model.save(tmp_path / "soil.nkc")
     code = (
-        "import sys, nkc, nkc.baselines\n"
+        "import sys, pandas, nkc; nkc.AdaptiveNKC\n"
         "sys.addaudithook(lambda event, _: event == 'pickle.find_class' and sys.exit('pickle'))\n"
-        "print(nkc.load(sys.argv[1]).width_)"
+        "X = pandas.DataFrame({'soil': ['clay', 'sand', None]})\n"
+        "print(nkc.load(sys.argv[1]).predict_distribution(X).logpdf([0, 5, 10]).tolist())"
     )
-    output = subprocess.check_output([sys.executable, "-c", code, saved])
-    assert float(output) == nkc.load(saved).width_
+    output = subprocess.check_output([sys.executable, "-c", code, tmp_path / "soil.nkc"])
+    expected = model.predict_distribution(X[:3]).logpdf([0, 5, 10])
+    np.testing.assert_allclose(json.loads(output), expected, atol=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -91,5 +91,5 @@ def remember(style: str = ".2f", **values: Any) -> None:
 def show(table: pd.DataFrame) -> HTML:
     """A table of text as HTML, with data sets by their titles. ``**text**`` is bold."""
     table = table.rename(index=TITLES, columns=TITLES).fillna("–")
-    html = table.to_html(border=0, index_names=False, classes="nkc-table", justify="right")
+    html = table.to_html(border=0, index_names=False)
     return HTML(re.sub(r"\*\*(.+?)\*\*", r"<strong>\1</strong>", html))
