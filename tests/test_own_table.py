@@ -102,7 +102,8 @@ def test_a_stray_word_is_refused_until_a_flag_says_what_it_means(tmp_path):
 
 
 def test_fit_repeats_and_reports_dropped_rows_and_scores(fitted, tmp_path, capsys):
-    table = written(tmp_path, f"{CLEAN}x,b; c,1,2024-01-01,\ny,b; c,2,2024-01-01,NA\n")
+    reordered = TABLE.iloc[:, ::-1].to_csv(index=False)
+    table = written(tmp_path, f"{reordered},2024-01-01,1,b; c,x\nNA,2024-01-01,2,b; c,y\n")
     assert main(["fit", table, "--target", "Price", "--out", str(tmp_path / "again")]) == 0
     out, err = capsys.readouterr()
     assert err.count("Dropped 2 row(s) that have no 'price'") == err.count("'code' (an identi") == 1
