@@ -111,6 +111,14 @@ def test_fit_repeats_and_reports_dropped_rows_and_scores(fitted, tmp_path, capsy
     np.testing.assert_equal(vars(nkc.load(tmp_path / "again")), vars(nkc.load(fitted[1])))
 
 
+def test_a_fit_that_cannot_be_scored_leaves_the_old_model_whole(tmp_path, capsys):
+    held = np.random.default_rng(0).permutation(10)[0]
+    table = written(tmp_path, "x,y\n" + "".join(f"{i},{int(i == held)}\n" for i in range(10)))
+    assert main(["fit", table, "--target", "y", "--out", written(tmp_path, "precious", "out")]) == 2
+    assert "too few different values" in capsys.readouterr().err
+    assert (tmp_path / "out").read_text() == "precious"
+
+
 def test_predict_keeps_the_order_and_carries_text_as_text(fitted, tmp_path, capsys):
     new = TABLE[::-1].drop(columns="price").assign(**{"=ref": ["007", "-5", "@x"] * 10})
     table = written(tmp_path, new.iloc[:, ::-1].to_csv(index=False, sep=";", decimal=","))

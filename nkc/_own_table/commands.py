@@ -30,11 +30,11 @@ def fit(options: argparse.Namespace) -> int:
         from nkc._own_table import assessment
 
         model = nkc.AdaptiveNKC(random_state=options.seed, **settings).fit(X, y)
-        model.save(options.out)
-    print(f"Saved a model of {y.name!r}, fitted to all {len(y):,} rows, as {options.out}")
     # The warnings about this table have been given.
     with warnings.catch_warnings(action="ignore", category=DataWarning):
         result = assessment.assess(X, y, options.seed, **settings)
+    model.save(options.out)  # Last, so that a failure leaves an existing file whole.
+    print(f"Saved a model of {y.name!r}, fitted to all {len(y):,} rows, as {options.out}")
     print(f"\nA second fit to {result.n_train:,} rows, scored on the {len(result.y):,} held out:")
     print(assessment.formatted_scores(result).to_string(), *assessment.verdicts(result), sep="\n")
     return 0
