@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 import nkc
 from nkc import AdaptiveNKC, DataWarning
 from nkc.evaluation import coverage
-from nkc.models.adaptive import _factor, _network, _shape, _trainer
+from nkc.models.adaptive import _factor, _gradient, _network, _shape, _trainer
 from nkc.models.adaptive._target import rounding_step
 
 TRUE_SCORE = -stats.norm(scale=0.3).entropy()
@@ -256,11 +256,32 @@ def test_the_training_likelihood_is_the_predicted_one_with_the_right_gradient(rn
     )
     exact = _factor.distribution(factor, np.c_[X, np.zeros(6)], X[:, :0]).logpdf(y)
     np.testing.assert_allclose(likelihood(p, *data)[0], exact, atol=1e-6)
+    gap = likelihood(p, *data) - likelihood(p, *data, exact=False)
+    assert torch.all((gap > 0) & (gap < 0.02))
 
     def of(*values):
         return likelihood(dict(zip(p, values, strict=True)), *data).sum()
 
     assert torch.autograd.gradcheck(of, [value.requires_grad_() for value in p.values()])
+
+
+@given(
+    seed=st.integers(0, 2**32), d=st.integers(0, 3), depth=st.integers(1, 3), exact=st.booleans()
+)
+def test_the_written_gradient_is_autograds(seed, d, depth, exact):
+    rng, shape = np.random.default_rng(seed), _shape.make_shape(12)
+    start = _network.initial_parameters(2, [3, *[5] * depth], d, len(shape.kernels), rng)
+    p = {name: torch.tensor(v + 0.3 * rng.normal(size=v.shape)) for name, v in start.items()}
+    tables = map(torch.tensor, (shape.nodes, shape.log_base, shape.kernels))
+    likelihood = _network.Likelihood(*tables, -1.0, None)
+    batch = rng.normal(size=(2, 7, 3)), 3 * rng.standard_cauchy((2, 7)), rng.random((2, 7))
+    batch = [torch.tensor(part) for part in batch]
+    torch.testing.assert_close(
+        _gradient.ByHand(likelihood)(p, *batch, exact),
+        _gradient.by_autograd(likelihood, p, *batch, exact),
+        atol=1e-5,
+        rtol=1e-5,
+    )
 
 
 @pytest.mark.gpu

@@ -27,6 +27,11 @@ def product(a: Tensor, b: Tensor, out: Tensor) -> Operation:
     return lambda: out.copy_(a @ b)
 
 
+def multiply(a: Tensor, b: Tensor) -> Tensor:
+    """a @ b, outside autograd and on one thread, where NumPy is the quicker."""
+    return torch.from_numpy(a.numpy() @ b.numpy()) if a.is_cpu else a @ b
+
+
 def through_relu(gradient: Tensor, output: Tensor) -> Operation:
     """Zero the gradient wherever the output is not positive, in one pass."""
     zero_where_off = torch.ops.aten.threshold_backward.grad_input

@@ -35,7 +35,7 @@ def fit_factor(
     progress: tqdm,
 ) -> Factor:
     """``data`` and ``bounds`` are in their original units."""
-    n, shape = len(data.y), make_shape(recipe.n_kernels)
+    n, shape = len(data.y), make_shape(recipe.n_kernels, recipe.base_freedom)
     factor: Factor = {
         **_input_scales(data.X),
         "y_location": target.location,

@@ -1,11 +1,11 @@
 """The members' networks, stacked along a first axis, and their likelihood."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import silu, softplus
+from torch.nn.functional import pad, silu, softplus
 
 from nkc.models._training import Parameters
 from nkc.models.adaptive._shape import KNEE
@@ -33,84 +33,59 @@ def forward(p: Parameters, X: Tensor, least_log_scale: float) -> tuple[Tensor, T
     mu, log_scale, h = hidden.split([1, 1, hidden.shape[2] - 2], 2)
     mu = mu + (X * (p["gate"] * p["linear"]).mT).sum(2, keepdim=True)
     log_scale = least_log_scale + softplus(log_scale - least_log_scale)
-    return mu[..., 0], log_scale[..., 0], torch.nn.functional.pad(h, (0, 1), value=1.0)
+    return mu[..., 0], log_scale[..., 0], pad(h, (0, 1), value=1.0)
 
 
+def trapezoid_weights(nodes: Tensor) -> Tensor:
+    half = nodes.diff(dim=-1) / 2
+    return pad(half, (1, 0)) + pad(half, (0, 1))
+
+
+@dataclass(frozen=True)
 class Likelihood:
-    """log p(y|x) for training.
+    """log p(y|x) for training. The first three fields are those of a `Shape`.
 
-    The density is defined as log-linear between the nodes, so Z is exact. With an approximate Z,
+    The density is defined as log-linear between the nodes, so Z has a closed form. The trapezoid
+    rule is cheaper, and by convexity never falls below it. With a Z that could be too small,
     training would learn to hide mass where the grid does not look.
     """
 
-    def __init__(
-        self,
-        nodes: Tensor,
-        log_base: Tensor,
-        kernels: Tensor,
-        least_log_scale: float,
-        bounds: Tensor | None,
-    ) -> None:
-        self._nodes, self._log_base, self._kernels = nodes, log_base, kernels
-        self._least_log_scale, self._bounds = least_log_scale, bounds
+    nodes: Tensor
+    log_base: Tensor
+    kernels: Tensor
+    least_log_scale: float
+    bounds: Tensor | None
 
-    def __call__(self, p: Parameters, X: Tensor, y: Tensor) -> Tensor:
-        """Shapes: X (M, n, dx) and y (M, n) → (M, n)."""
-        mu, log_scale, h = forward(p, X, self._least_log_scale)
-        w = p["alpha"] @ self._kernels
-        w = torch.cat([w[:, :-1], w[:, -1:] + self._log_base], 1)
+    def __call__(self, p: Parameters, X: Tensor, y: Tensor, exact: bool = True) -> Tensor:
+        """Shapes: X (M, n, dx) and y (M, n) → (M, n). Unless ``exact``, it is a lower bound."""
+        mu, log_scale, h = forward(p, X, self.least_log_scale)
+        w = p["alpha"] @ self.kernels
+        w = torch.cat([w[:, :-1], w[:, -1:] + self.log_base], 1)
         inverse = torch.exp(-log_scale) / KNEE
         v = torch.asinh((y - mu) * inverse)
-        log_q = h @ w
-        nodes = self._nodes
-        if self._bounds is not None:
+        log_q, nodes = h @ w, self.nodes
+        if self.bounds is not None:
             # Nodes beyond a bound move onto it, which leaves their cells with no width.
-            ends = torch.asinh((self._bounds - mu[..., None]) * inverse[..., None])
+            ends = torch.asinh((self.bounds - mu[..., None]) * inverse[..., None])
             low, high = ends.clamp(nodes[0], nodes[-1]).chunk(2, 2)
             at_low, at_high = (self._at(end[..., 0], h, w)[..., None] for end in (low, high))
             log_q = torch.where(nodes < low, at_low, torch.where(nodes > high, at_high, log_q))
             nodes = nodes.clamp(low, high)
-        log_z = _LogIntegral.apply(log_q, nodes.diff(dim=-1))
+        top = log_q.detach().amax(2, keepdim=True)
+        q = (log_q - top).exp()
+        masses = (q[..., :-1] + q[..., 1:]) * (nodes.diff(dim=-1) / 2)
+        if exact:
+            # With t half its rise, a cell's mass is the trapezoid's times tanh(t)/t.
+            t = (log_q.diff(dim=-1) / 2).abs().clamp(min=1e-4)
+            masses = masses * t.tanh() / t
         log_slope = torch.logaddexp(v, -v) + float(np.log(KNEE / 2)) + log_scale
-        return self._at(v, h, w) - log_z - log_slope
+        return self._at(v, h, w) - top[..., 0] - masses.sum(2).log() - log_slope
 
     def _at(self, v: Tensor, h: Tensor, w: Tensor) -> Tensor:
         """log q at v (M, n), interpolated between the nodes."""
-        cell = torch.bucketize(v.detach().contiguous(), self._nodes[1:-1])
-        left, right = self._nodes[cell], self._nodes[cell + 1]
+        cell = torch.bucketize(v.detach().contiguous(), self.nodes[1:-1])
+        left, right = self.nodes[cell], self.nodes[cell + 1]
         rows = torch.cat([cell, cell + 1], 1)[..., None].expand(-1, -1, h.shape[2])
         at_left, at_right = w.mT.gather(1, rows).chunk(2, 1)
         share = ((v - left) / (right - left))[..., None]
         return (torch.lerp(at_left, at_right, share) * h).sum(2)
-
-
-class _LogIntegral(torch.autograd.Function):
-    """log ∫q for log q (..., G) that is linear across cells of the given widths (..., G − 1).
-
-    With t half its rise, a cell's mass is the trapezoid's times tanh(t)/t. The mass's derivatives
-    in the cell's two ends are mass · (1 ∓ L)/2, where L = coth t − 1/t.
-    """
-
-    @staticmethod
-    def forward(context: Any, log_q: Tensor, widths: Tensor) -> Tensor:
-        top = log_q.amax(-1, keepdim=True)
-        q = (log_q - top).exp_()
-        t = log_q.diff(dim=-1).mul_(0.5)
-        size = t.abs().clamp_(min=1e-3)
-        shrink = size.tanh().div_(size)
-        ends = q[..., :-1] + q[..., 1:]
-        heights = ends * shrink
-        total = (heights * widths).sum(-1, keepdim=True)
-        # heights · L, arranged so that nothing is divided by zero.
-        lean = ends.sub_(heights).mul_(t).div_(size.square_())
-        context.save_for_backward(heights, lean, widths, total)
-        return (top + torch.log(total / 2))[..., 0]
-
-    @staticmethod
-    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, Tensor | None]:
-        heights, lean, widths, total = context.saved_tensors
-        scale = gradients[0][..., None] / total
-        in_log_q = heights.new_zeros(*heights.shape[:-1], heights.shape[-1] + 1)
-        in_log_q[..., :-1].addcmul_(heights - lean, widths)
-        in_log_q[..., 1:].addcmul_(heights + lean, widths)
-        return in_log_q.mul_(scale / 2), heights * scale if context.needs_input_grad[1] else None

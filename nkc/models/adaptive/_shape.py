@@ -26,10 +26,11 @@ class Shape:
     kernels: np.ndarray
 
 
-def make_shape(n_kernels: int) -> Shape:
+def make_shape(n_kernels: int, base_freedom: float = 5) -> Shape:
     inner = np.linspace(-_REACH, _REACH, _NODES_PER_KERNEL * n_kernels + 1)
     nodes = np.concatenate([-_REACH - _OUTER[::-1], inner, _REACH + _OUTER])
-    log_base = student_t(5).logpdf(KNEE * np.sinh(nodes)) + np.log(KNEE * np.cosh(nodes))
+    log_base = student_t(base_freedom).logpdf(KNEE * np.sinh(nodes))
+    log_base += np.log(KNEE * np.cosh(nodes))
     # Broad kernels move whole modes, and narrow ones draw their detail.
     kernels = []
     for count in (n_kernels // 4 + 2, n_kernels):

@@ -12,15 +12,18 @@ from torch import Tensor
 from tqdm import tqdm
 
 from nkc.models._training import Parameters, as_array, flushing_denormals, one_thread
+from nkc.models.adaptive import _gradient
 from nkc.models.adaptive._network import Likelihood
 
 _CHECKS = 50
+# Steps take the exact Z once the trapezoid rule costs this many nats: it would blunt sharp peaks.
+_LARGEST_GAP = 0.01
 _MOST_VALIDATION_ROWS = 10_000
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """Every setting that follows from the number of rows."""
+    """Every setting that follows from the number of rows. The ablation switches the last four."""
 
     hidden: tuple[int, ...]
     n_kernels: int
@@ -32,6 +35,10 @@ class Recipe:
     gate_penalty: float
     kernel_penalty: float
     held_out: int
+    location_and_scale: bool = True
+    gates: bool = True
+    kernels: bool = True
+    base_freedom: float = 5
 
 
 def recipe_for(n: int, epochs: int | None) -> Recipe:
@@ -84,48 +91,62 @@ def train(
     every batch, so nothing finer can be learnt.
     """
     tensor = partial(torch.as_tensor, dtype=torch.float32, device=start["gate"].device)
-    X, weights = tensor(data.X), tensor(data.weights)
+    X = data.X.astype(np.float32)
 
     def batch(chosen: np.ndarray) -> tuple[Tensor, Tensor, Tensor]:
         y = data.y[chosen]
         if step:
             y = rng.uniform(*((y + half).clip(*bounds) for half in (-step / 2, step / 2)))
-        index = torch.as_tensor(chosen, device=X.device)
-        return X[index], tensor(y), weights[index]
+        return tensor(X.take(chosen, axis=0)), tensor(y), tensor(data.weights[chosen])
 
     held, training = rows
     held_batches = [batch(part) for part in np.array_split(held, held.shape[1] // 512 + 1, axis=1)]
     held_weight = tensor(data.weights[held].sum(axis=1))
-    live = {name: value.clone().requires_grad_() for name, value in start.items()}
-    average, best = ({name: value.clone() for name, value in start.items()} for _ in range(2))
+    live, average, best = ({name: v.clone() for name, v in start.items()} for _ in range(3))
+    bounded = likelihood.bounds is not None
+    gradient = (
+        partial(_gradient.by_autograd, likelihood) if bounded else _gradient.ByHand(likelihood)
+    )
     optimiser = _AdamW(live, recipe)
     lowest, history = tensor(np.full(len(held), np.inf)), []
+    exact = False
     checks = set(np.ceil(np.linspace(0, 1, _CHECKS + 1)[1:] ** 1.5 * recipe.steps).astype(int))
 
-    with one_thread(), flushing_denormals(), torch.enable_grad():
+    with one_thread(), flushing_denormals(), torch.no_grad():
         batches = _batches(training, recipe.batch_size, rng)
         for done, chosen in zip(range(1, recipe.steps + 1), batches, strict=False):
             x, y, w = batch(chosen)
-            loss = -(likelihood(live, x, y) * w).sum() / y.shape[1]
-            gradients = dict(zip(live, torch.autograd.grad(loss, [*live.values()]), strict=True))
-            with torch.no_grad():
-                # An L1 penalty on the gates, and an L2 penalty on the kernel coefficients.
-                gradients["gate"].add_(live["gate"].sign(), alpha=recipe.gate_penalty)
-                gradients["alpha"].add_(live["alpha"], alpha=2 * recipe.kernel_penalty)
-                optimiser.step(gradients, done)
-                # The average spans about the last twentieth of the steps so far.
-                torch._foreach_lerp_([*average.values()], [*live.values()], min(1, 20 / done))
-                if done in checks:
-                    total = sum((likelihood(average, x, y) * w).sum(1) for x, y, w in held_batches)
-                    history.append(-total / held_weight)
-                    better = history[-1] < lowest
-                    lowest[better] = history[-1][better]
-                    for name, value in average.items():
-                        best[name][better] = value[better]
+            gradients = gradient(live, x, y, w / y.shape[1], exact)
+            # An L1 penalty on the gates, and an L2 penalty on the kernel coefficients.
+            gradients["gate"].add_(live["gate"].sign(), alpha=recipe.gate_penalty)
+            gradients["alpha"].add_(live["alpha"], alpha=2 * recipe.kernel_penalty)
+            _freeze(gradients, recipe)
+            optimiser.step(gradients, done)
+            # The average spans about the last twentieth of the steps so far.
+            torch._foreach_lerp_([*average.values()], [*live.values()], min(1, 20 / done))
+            if done in checks:
+                gap = likelihood(live, x, y) - likelihood(live, x, y, exact=False)
+                exact = exact or bool(gap.mean() > _LARGEST_GAP)
+                total = sum((likelihood(average, x, y) * w).sum(1) for x, y, w in held_batches)
+                history.append(-total / held_weight)
+                better = history[-1] < lowest
+                lowest[better] = history[-1][better]
+                for name, value in average.items():
+                    best[name][better] = value[better]
             progress.update()
-    return {name: as_array(value) for name, value in best.items()}, as_array(
-        torch.stack(history, 1)
-    )
+    losses = as_array(torch.stack(history, 1))
+    return {name: as_array(value) for name, value in best.items()}, losses
+
+
+def _freeze(gradients: Parameters, recipe: Recipe) -> None:
+    """A part with no gradient keeps its starting value, at which it has no effect."""
+    if not recipe.location_and_scale:
+        gradients["linear"].zero_()
+        for kind in ("weight", "bias"):
+            gradients[f"{kind}{len(recipe.hidden)}"][..., :2] = 0
+    for name, learnt in (("gate", recipe.gates), ("alpha", recipe.kernels)):
+        if not learnt:
+            gradients[name].zero_()
 
 
 def _batches(rows: np.ndarray, size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:

@@ -91,7 +91,7 @@ class AdaptiveNKC(ConditionalDensityEstimator):
             inputs, targets = self._training_data(X, y, standardize=False)
             held = None if validation is None else self._validation_data(validation)
             bounds = _checked_bounds(self.bounds, np.vstack([targets, *(held or ())[1:]]))
-            recipe = _trainer.recipe_for(len(inputs), self.epochs)
+            recipe = self._recipe(len(inputs))
             described = [_target.describe(column) for column in targets.T]
             _warn_of_ties(described, y)
 
@@ -119,6 +119,9 @@ class AdaptiveNKC(ConditionalDensityEstimator):
         inputs, unfamiliar = self._encoded(X)
         self._warn_of_extrapolation(inputs)
         return self._distribution(inputs, _DOUBT * unfamiliar)
+
+    def _recipe(self, n_rows: int) -> _trainer.Recipe:
+        return _trainer.recipe_for(n_rows, self.epochs)
 
     def _warn_of_extrapolation(self, X: np.ndarray) -> None:
         far = np.zeros(X.shape, dtype=bool)
