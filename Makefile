@@ -41,5 +41,5 @@ clean:
 $(INSTALLED): pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint requirements.lock torch
-	$(BIN)/pip install --quiet --constraint requirements.lock --editable ".[book,dask,formats,test]"
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable ".[book,dask,formats,peers,test]"
 	touch $@

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nkc._checks import check_choice, check_count
-from nkc.data.tables import SOURCES
+from nkc.data.sources import SOURCES
 
-EXPERIMENTS = ("table1", "audit", "speed")
+EXPERIMENTS = ("table1", "audit", "speed", "leaderboard", "ablation")
 PROFILES = ("quick", "paper")
 
 Settings = dict[str, Any]
@@ -20,7 +20,17 @@ Row = dict[str, Any]
 Table = tuple[np.ndarray, np.ndarray]
 
 # Raise a number when that algorithm changes: its stored rows then fail the tests until rerun.
-REVISIONS = {"data": 1, "NKC": 1, "CVAE": 1, "LSCDE": 1}
+REVISIONS = {
+    "data": 1,
+    "NKC": 1,
+    "CVAE": 1,
+    "LSCDE": 1,
+    "AdaptiveNKC": 1,
+    "Flow": 1,
+    "MixtureNetwork": 1,
+    "NGBoost": 1,
+    "LinearGaussian": 1,
+}
 
 
 class Key(NamedTuple):

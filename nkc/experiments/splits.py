@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nkc.data.generators import Truth, friedman_truth, make_friedman, make_mixture
+from nkc.data.generators import Truth, friedman_truth, make_branches, make_friedman, make_mixture
 from nkc.distribution import Distribution
 from nkc.experiments.spec import Run, Table
 
@@ -26,7 +26,8 @@ def make_split(run: Run, table: Table | None) -> Split:
 
     They name a ``table`` or a ``generator``. ``rows`` is how many to generate or keep,
     ``dequantize`` the rounding step of y to spread out, and ``standardize`` applies to all rows
-    before the split, as in the paper.
+    before the split, as in the paper. With ``public_split``, the rows are split as in the UCI
+    suite of Hernández-Lobato and Adams.
     """
     settings = run.data
     draws, order, noise = np.random.default_rng(run.data_seed).spawn(3)
@@ -35,6 +36,8 @@ def make_split(run: Run, table: Table | None) -> Split:
         (X, y), truth = table, friedman_truth if run.table == "friedman" else None
     elif settings["generator"] == "friedman":
         X, y, truth = make_friedman(settings["rows"], random_state=draws)
+    elif settings["generator"] == "branches":
+        X, y, truth = make_branches(settings["rows"], random_state=draws)
     else:
         X, y, truth = make_mixture(
             settings["rows"],
@@ -44,11 +47,21 @@ def make_split(run: Run, table: Table | None) -> Split:
         )
     if step := settings.get("dequantize"):
         y = y + step * noise.uniform(-0.5, 0.5, len(y))
-    rows = order.permutation(len(y))[: settings.get("rows")]
-    test, train = np.split(rows, [round(settings["test_fraction"] * len(rows))])
+    if settings.get("public_split"):
+        train, test = public_split(len(y), run.key.run)
+    else:
+        rows = order.permutation(len(y))[: settings.get("rows")]
+        test, train = np.split(rows, [round(settings["test_fraction"] * len(rows))])
     at_test = truth(X[test]) if truth else None
     score = np.nan if at_test is None else at_test.logpdf(y[test]).mean()
     if settings["standardize"]:
         score += np.log(y.std())
         X, y = ((values - values.mean(axis=0)) / values.std(axis=0) for values in (X, y))
     return Split(X[train], y[train], X[test], y[test], at_test, float(score))
+
+
+def public_split(n: int, number: int) -> list[np.ndarray]:
+    """Training and test rows. One legacy stream with seed 1 gives the published index files."""
+    stream = np.random.RandomState(1)
+    orders = [stream.permutation(n) for _ in range(number + 1)]
+    return np.split(orders[-1], [round(0.9 * n)])

@@ -1,0 +1,69 @@
+"""The training loop of the neural rivals: AdamW, slowed and then stopped by held-out rows."""
+
+import copy
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from nkc.models._training import flushing_denormals
+
+_LEAST_STEPS = 30
+_MOST_CHECKS = 300
+_CUTS = 3
+
+
+@contextmanager
+def seeded(rng: np.random.Generator) -> Iterator[None]:
+    """Torch's layers draw their first weights from its global generator; put it back after."""
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(int(rng.integers(2**63)))
+        yield
+
+
+def train(
+    network: nn.Module,
+    loss: Callable[..., Tensor],
+    rows: Sequence[Tensor],
+    held: Sequence[Tensor],
+    rng: np.random.Generator,
+    rate: float,
+    weight_decay: float = 0.0,
+    patience: int = 8,
+) -> float:
+    """Leave the network at its lowest held-out ``loss``, which is returned.
+
+    That loss is checked after each pass over the rows, or each 30 steps if that is longer. After
+    ``patience`` checks with no gain, training returns to the best weights at a third of the rate;
+    the fourth time, it stops. Batches have 2√n rows, from 32 to 512.
+    """
+    n = len(rows[0])
+    size = int(np.clip(2 * np.sqrt(n), 32, 512))
+    optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=weight_decay, fused=True)
+    lowest, best, waited, cuts = np.inf, copy.deepcopy(network.state_dict()), 0, 0
+    with flushing_denormals(), torch.enable_grad():
+        for _ in range(_MOST_CHECKS):
+            batches: list[Tensor] = []
+            while len(batches) < _LEAST_STEPS:
+                batches += torch.from_numpy(rng.permutation(n)).tensor_split(max(1, n // size))
+            for batch in batches:
+                optimiser.zero_grad()
+                loss(*(part[batch] for part in rows)).backward()
+                nn.utils.clip_grad_norm_(network.parameters(), 5.0, foreach=True)
+                optimiser.step()
+            with torch.no_grad():
+                value = loss(*held).item()
+            waited += 1
+            if value < lowest:
+                lowest, best, waited = value, copy.deepcopy(network.state_dict()), 0
+            # The later, slower stages settle sooner.
+            if waited >= (patience // 2 if cuts else patience):
+                network.load_state_dict(best)
+                optimiser.param_groups[0]["lr"] /= 3
+                waited, cuts = 0, cuts + 1
+                if cuts > _CUTS:
+                    break
+    network.load_state_dict(best)
+    return lowest
