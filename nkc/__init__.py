@@ -14,12 +14,18 @@ if TYPE_CHECKING:
     from nkc.distribution import Distribution
     from nkc.experiments.store import load_results
     from nkc.models.adaptive.model import AdaptiveNKC
+    from nkc.models.chain import Chain
+    from nkc.models.exponential.kcef import KCEF
+    from nkc.models.exponential.kef import KEF
     from nkc.models.published import NKC
 
 __version__ = "0.1.0"
 __all__ = [
     "NKC",
     "AdaptiveNKC",
+    "KEF",
+    "KCEF",
+    "Chain",
     "Distribution",
     "DataWarning",
     "baselines",
@@ -33,6 +39,9 @@ __all__ = [
 _HOMES = {
     "NKC": "nkc.models.published",
     "AdaptiveNKC": "nkc.models.adaptive.model",
+    "KEF": "nkc.models.exponential.kef",
+    "KCEF": "nkc.models.exponential.kcef",
+    "Chain": "nkc.models.chain",
     "DataWarning": "nkc._checks",
     "Distribution": "nkc.distribution",
     "load": "nkc._persistence",

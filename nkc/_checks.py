@@ -36,6 +36,11 @@ def check_non_negative(name: str, value: Any) -> None:
         raise ValueError(f"{name} must be a finite number of at least 0, not {value!r}.")
 
 
+def check_positive(name: str, value: Any) -> None:
+    if not isinstance(value, Real) or not 0 < float(value) < np.inf:
+        raise ValueError(f"{name} must be a positive, finite number, not {value!r}.")
+
+
 def check_candidates(name: str, values: Any) -> list[float]:
     """One positive number, or several, as a list."""
     try:

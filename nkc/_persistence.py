@@ -15,18 +15,23 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import safetensors
 import safetensors.numpy
+from sklearn.base import BaseEstimator
 
 import nkc
 from nkc._files import write_atomically
 
 if TYPE_CHECKING:
-    from nkc.estimator import ConditionalDensityEstimator
+    from nkc.estimator import Estimator
 
 FORMAT_VERSION = 1
 
 _CLASSES = {
     "NKC": "NKC",
     "AdaptiveNKC": "AdaptiveNKC",
+    "KEF": "KEF",
+    "KCEF": "KCEF",
+    "Chain": "Chain",
+    "RNADE": "baselines.RNADE",
     "CVAE": "baselines.CVAE",
     "LSCDE": "baselines.LSCDE",
 }
@@ -34,19 +39,9 @@ _CLASSES = {
 Arrays = dict[str, np.ndarray]
 
 
-def save(model: "ConditionalDensityEstimator", path: str | os.PathLike[str]) -> None:
-    name = type(model).__name__
-    if name not in _CLASSES:
-        raise TypeError(f"Only {', '.join(_CLASSES)} can be saved, not {name}.")
-    settings = model.get_params(deep=False)
-    fitted = {key: value for key, value in vars(model).items() if key not in settings}
-    # A generator object has done its work, and a device object is as good as its name.
-    if not isinstance(settings["random_state"], int | np.integer):
-        settings["random_state"] = None
-    if "device" in settings:
-        settings["device"] = str(settings["device"])
+def save(model: "Estimator", path: str | os.PathLike[str]) -> None:
     arrays: Arrays = {}
-    description = json.dumps(_encode({"class": name, "settings": settings, "fit": fitted}, arrays))
+    description = json.dumps(_encode(_described(model), arrays))
     header = {
         "format": "nkc-model",
         "version": str(FORMAT_VERSION),
@@ -57,7 +52,7 @@ def save(model: "ConditionalDensityEstimator", path: str | os.PathLike[str]) -> 
     write_atomically(Path(path), safetensors.numpy.save(arrays, header))
 
 
-def load(path: str | os.PathLike[str]) -> "ConditionalDensityEstimator":
+def load(path: str | os.PathLike[str]) -> Any:
     """Read a model that ``save`` wrote. It predicts on the CPU, wherever it was trained."""
     if not Path(path).is_file():
         raise FileNotFoundError(f"There is no model file at {path}.")
@@ -76,9 +71,33 @@ def load(path: str | os.PathLike[str]) -> "ConditionalDensityEstimator":
         )
     if header.get("sha256") != _digest(header.get("model", ""), arrays):
         raise ValueError(f"{path} is damaged: its checksum does not match.")
-    saved = _decode(json.loads(header["model"]), arrays)
+    try:
+        return _built(_decode(json.loads(header["model"]), arrays))
+    except _UnknownModel as error:
+        raise ValueError(f"{path} holds a {error}, which this nkc lacks. Upgrade nkc.") from None
+
+
+class _UnknownModel(Exception):
+    pass
+
+
+def _described(model: Any) -> dict[str, Any]:
+    name = type(model).__name__
+    if name not in _CLASSES:
+        raise TypeError(f"Only {', '.join(_CLASSES)} can be saved, not {name}.")
+    settings = model.get_params(deep=False)
+    fitted = {key: value for key, value in vars(model).items() if key not in settings}
+    # A generator object has done its work, and a device object is as good as its name.
+    if not isinstance(settings["random_state"], int | np.integer):
+        settings["random_state"] = None
+    if "device" in settings:
+        settings["device"] = str(settings["device"])
+    return {"class": name, "settings": settings, "fit": fitted}
+
+
+def _built(saved: dict[str, Any]) -> Any:
     if saved["class"] not in _CLASSES:
-        raise ValueError(f"{path} holds a {saved['class']}, which this nkc lacks. Upgrade nkc.")
+        raise _UnknownModel(saved["class"])
     model = attrgetter(_CLASSES[saved["class"]])(nkc)(**saved["settings"])
     vars(model).update(saved["fit"])
     return model
@@ -104,11 +123,16 @@ def _encode(value: Any, arrays: Arrays) -> Any:
             name = str(len(arrays))
             arrays[name] = np.array(value, order="C")
             return {"array": name}
+        case BaseEstimator():
+            return {"model": _encode(_described(value), arrays)}
+        case dict() if not all(isinstance(key, str) for key in value):
+            # JSON would turn the keys into text.
+            return {"pairs": _encode([*value.items()], arrays)}
         case dict():
             return {"dict": {key: _encode(item, arrays) for key, item in value.items()}}
         case list():
             return {"list": [_encode(item, arrays) for item in value]}
-        case tuple() | range():
+        case tuple() | range() | set():
             return {"tuple": [_encode(item, arrays) for item in value]}
     raise TypeError(f"Cannot save a value of type {type(value).__name__}.")
 
@@ -119,6 +143,10 @@ def _decode(value: Any, arrays: Arrays) -> Any:
             return np.array(texts, dtype=object)
         case {"array": name}:
             return arrays[name]
+        case {"model": described}:
+            return _built(_decode(described, arrays))
+        case {"pairs": pairs}:
+            return dict(_decode(pairs, arrays))
         case {"dict": items}:
             return {key: _decode(item, arrays) for key, item in items.items()}
         case {"list": items}:

@@ -23,7 +23,26 @@ Pair = tuple[np.ndarray, np.ndarray]
 _FEWEST_ROWS = 5
 
 
-class ConditionalDensityEstimator(RegressorMixin, BaseEstimator, ABC):
+class Estimator(BaseEstimator, ABC):
+    """A model that can be saved."""
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model to one file, which :func:`nkc.load` reads."""
+        check_is_fitted(self)
+        _persistence.save(self, path)
+
+    @contextmanager
+    def _fitting(self) -> Iterator[None]:
+        """A fit that fails or is interrupted leaves the model as it was."""
+        before = dict(vars(self))
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+
+class ConditionalDensityEstimator(RegressorMixin, Estimator):
     """A model of p(y|x). A subclass supplies ``fit`` and ``_distribution``.
 
     X is an array of finite numbers, or a DataFrame as it comes: with text, dates and gaps, and
@@ -47,11 +66,6 @@ class ConditionalDensityEstimator(RegressorMixin, BaseEstimator, ABC):
         targets = self._targets(y, len(distribution))
         return float(distribution.logpdf(targets[:, 0] if self.n_targets_ == 1 else targets).mean())
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fitted model to one file, which :func:`nkc.load` reads."""
-        check_is_fitted(self)
-        _persistence.save(self, path)
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
@@ -62,16 +76,6 @@ class ConditionalDensityEstimator(RegressorMixin, BaseEstimator, ABC):
     @abstractmethod
     def _distribution(self, X: np.ndarray) -> Distribution:
         """From checked, standardised inputs to distributions in the units of y."""
-
-    @contextmanager
-    def _fitting(self) -> Iterator[None]:
-        """A fit that fails or is interrupted leaves the model as it was."""
-        before = dict(vars(self))
-        try:
-            yield
-        except BaseException:
-            self.__dict__ = before
-            raise
 
     def _training_data(self, X: ArrayLike, y: ArrayLike, standardize: bool) -> Pair:
         """Check the data and learn its scales. Returns X (n, dx) and y (n, k), both scaled."""
@@ -99,8 +103,11 @@ class ConditionalDensityEstimator(RegressorMixin, BaseEstimator, ABC):
                 f"{name} is {targets[0, j]:g} in every row, and a constant has no density."
             )
         self.n_targets_ = targets.shape[1]
-        self._x_mean, self._x_scale = _location_and_scale(inputs, standardize)
-        self._y_mean, self._y_scale = _location_and_scale(targets, standardize)
+        self._x_mean, self._x_scale = location_and_scale(inputs, standardize)
+        if standardize and not np.ptp(inputs, axis=0).any():
+            # Inputs that are all zero would leave a ReLU network with no gradient.
+            self._x_mean = self._x_mean - self._x_scale
+        self._y_mean, self._y_scale = location_and_scale(targets, standardize)
         return (inputs - self._x_mean) / self._x_scale, self._scaled(targets)
 
     def _hold_out(
@@ -111,8 +118,7 @@ class ConditionalDensityEstimator(RegressorMixin, BaseEstimator, ABC):
         if validation is not None:
             return data, self._validation_data(validation)
         X, y = data
-        held = int(np.clip(round(fraction * len(X)), 1, len(X) - 2))
-        check, train = np.split(rng.permutation(len(X)), [held])
+        check, train = held_out_rows(len(X), fraction, rng)
         return (X[train], y[train]), (X[check], y[check])
 
     def _validation_data(self, validation: Any) -> Pair:
@@ -184,7 +190,13 @@ def _as_columns(y: ArrayLike, n_rows: int | None) -> np.ndarray:
     return targets.reshape(len(targets), -1)
 
 
-def _location_and_scale(columns: np.ndarray, standardize: bool) -> Pair:
+def held_out_rows(n: int, fraction: float, rng: np.random.Generator) -> list[np.ndarray]:
+    """Validation rows and training rows."""
+    check_fraction("validation_fraction", fraction)
+    return np.split(rng.permutation(n), [int(np.clip(round(fraction * n), 1, n - 2))])
+
+
+def location_and_scale(columns: np.ndarray, standardize: bool) -> Pair:
     if not standardize:
         return np.zeros(columns.shape[1]), np.ones(columns.shape[1])
     scaler = StandardScaler().fit(columns)

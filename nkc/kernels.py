@@ -1,4 +1,4 @@
-"""The Gaussian kernel's derivatives, which are NKC's basis functions.
+"""The Gaussian kernel, and its derivatives, which are NKC's basis functions.
 
 For a point y, a centre z and a width σ, write r = y − z, γ = 1/σ², t = γ‖r‖² and k = exp(−t/2).
 With ``n`` points, ``B`` centres and ``dy`` targets there are ``dy·B`` basis functions, ordered
@@ -7,10 +7,21 @@ by coordinate j and then by centre.
 
 import numpy as np
 import torch
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import cdist, pdist
 from torch import Tensor
 
 _MEDIAN_SAMPLE = 2000
+
+
+def squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Shapes: a (n, d), b (m, d) → (n, m)."""
+    return cdist(a, b, "sqeuclidean")
+
+
+def gaussian(t: np.ndarray) -> np.ndarray:
+    """exp(−t/2), floored at e^−300: as good as zero, and far quicker than underflow."""
+    # Torch's exponential is vectorised on more processors than NumPy's.
+    return (torch.from_numpy(t) * -0.5).clamp_(min=-300).exp_().numpy()
 
 
 def basis(y: Tensor, centers: Tensor, width: float) -> Tensor:

@@ -17,6 +17,7 @@ MODELS = [
     nkc.NKC(epochs=25, widths=[0.5, 1], learning_rates=[3e-3], random_state=0),
     CVAE(epochs=25, learning_rates=[3e-3], n_draws=40, random_state=0),
     LSCDE(n_centers=60, random_state=0),
+    nkc.KCEF(widths=[0.7], input_widths=[0.7], n_centers=40, random_state=0),
 ]
 NEAR = np.array([[0.05], [0.5], [1.0]])
 FAR = np.array([[-50.0], [4.0], [50.0]])

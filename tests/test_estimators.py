@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
-from nkc import NKC, AdaptiveNKC
+from nkc import KCEF, NKC, AdaptiveNKC
 from nkc.baselines import CVAE, LSCDE
 from nkc.data import make_branches
 from nkc.models import _training
@@ -23,6 +23,9 @@ SMALL = [
     CVAE(epochs=2, learning_rates=[1e-2], n_draws=10, random_state=0),
     LSCDE(n_centers=10, widths=[1], penalties=[0.1], random_state=0),
     AdaptiveNKC(epochs=2, n_members=2, random_state=0),
+    KCEF(
+        widths=[1], input_widths=[1], penalties=[0.1, 1], n_centers=10, n_draws=200, random_state=0
+    ),
 ]
 X, Y, _ = make_branches(200, random_state=0)
 

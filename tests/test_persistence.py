@@ -37,6 +37,8 @@ def saved(data, tmp_path):
         nkc.NKC(epochs=2, widths=np.array([1.0, 2.0])),
         CVAE(epochs=2, n_draws=20),
         LSCDE(),
+        nkc.NKC(epochs=2, widths=[1], w0=True),
+        nkc.KCEF("full", widths=[1], n_draws=500),
         nkc.AdaptiveNKC(epochs=2),
     ],
     ids=lambda model: type(model).__name__,

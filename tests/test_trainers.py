@@ -24,7 +24,7 @@ def two_threads():
     torch.set_num_threads(1)
 
 
-def follow_for_50_steps(rng, dy=1, decay=0.0, last_relu=True, device="cpu"):
+def follow_for_50_steps(rng, dy=1, decay=0.0, last_relu=True, constant=False, device="cpu"):
     def tensor(values):
         return torch.tensor(values, dtype=torch.float64, device=device)
 
@@ -37,12 +37,12 @@ def follow_for_50_steps(rng, dy=1, decay=0.0, last_relu=True, device="cpu"):
         torch.tensor(rng.permutation(300)[: 128 if step % 3 else 44], device=device)
         for step in range(50)
     ]
-    fast = FastTrainer(rows, start, RATES, decay, last_relu)
+    fast = FastTrainer(rows, start, RATES, decay, last_relu, constant)
     for batch in batches:
         fast.step(batch)
     for c in range(6):
         own = {name: value[c : c + 1] for name, value in start.items()}
-        plain = PlainTrainer(rows, own, c % 2, RATES[c // 2], decay, last_relu)
+        plain = PlainTrainer(rows, own, c % 2, RATES[c // 2], decay, last_relu, constant)
         for batch in batches:
             plain.step(batch)
         for name, value in plain.parameters().items():
@@ -55,6 +55,7 @@ def follow_for_50_steps(rng, dy=1, decay=0.0, last_relu=True, device="cpu"):
     "settings",
     [
         {},
+        {"constant": True},
         {"dy": 2, "decay": 1e-2},
         {"last_relu": False, "decay": 1e-4},
         pytest.param({"device": "cuda"}, marks=gpu),

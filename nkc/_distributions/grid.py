@@ -1,6 +1,6 @@
 """One target, with a log-density that is linear between the nodes of a grid."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -13,11 +13,20 @@ class GridDistribution(Distribution):
 
     Shapes: h (n, d), nodes (G,), w (G, d). Every integral of such a density has a closed form,
     so it has unit mass to rounding however sharp it is. Its G + 1 pieces are the left tail,
-    the cells and the right tail.
+    the cells and the right tail. Where h is wide, give inputs in its place, and ``expand`` to map
+    a block of them to h.
     """
 
-    def __init__(self, h: np.ndarray, nodes: np.ndarray, w: np.ndarray, tail: float) -> None:
-        super().__init__(h, 1, len(nodes))
+    def __init__(
+        self,
+        h: np.ndarray,
+        nodes: np.ndarray,
+        w: np.ndarray,
+        tail: float,
+        expand: Callable[[np.ndarray], np.ndarray] = np.asarray,
+    ) -> None:
+        super().__init__(h, 1, max(w.shape))
+        self._expand = expand
         self._nodes, self._w, self._tail = nodes, w, tail
         self._widths = np.diff(nodes)
 
@@ -29,7 +38,7 @@ class GridDistribution(Distribution):
 
     def _normalise(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """log p at the nodes (n, G), the pieces' probabilities (n, G + 1), and log Z (n,)."""
-        log_q = self._rows @ self._w.T
+        log_q = self._expand(self._rows) @ self._w.T
         top = log_q.max(axis=1, keepdims=True)
         log_q -= top
         tails = self._tail * np.exp(log_q[:, [0, -1]])

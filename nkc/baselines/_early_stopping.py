@@ -12,6 +12,7 @@ from nkc.models._training import flushing_denormals
 
 _LEAST_STEPS = 30
 _MOST_CHECKS = 300
+_PATIENCE = 8
 _CUTS = 3
 
 
@@ -31,17 +32,21 @@ def train(
     rng: np.random.Generator,
     rate: float,
     weight_decay: float = 0.0,
-    patience: int = 8,
+    decayed: Sequence[str] | None = None,
 ) -> float:
     """Leave the network at its lowest held-out ``loss``, which is returned.
 
     That loss is checked after each pass over the rows, or each 30 steps if that is longer. After
-    ``patience`` checks with no gain, training returns to the best weights at a third of the rate;
-    the fourth time, it stops. Batches have 2√n rows, from 32 to 512.
+    eight checks with no gain, training returns to the best weights at a third of the rate;
+    the fourth time, it stops. Batches have 2√n rows, from 32 to 512. The decay applies to the
+    parameters named in ``decayed``, by default all.
     """
     n = len(rows[0])
     size = int(np.clip(2 * np.sqrt(n), 32, 512))
-    optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=weight_decay, fused=True)
+    groups: list[dict] = [{"params": [], "weight_decay": decay} for decay in (0.0, weight_decay)]
+    for name, parameter in network.named_parameters():
+        groups[decayed is None or name in decayed]["params"].append(parameter)
+    optimiser = torch.optim.AdamW([group for group in groups if group["params"]], rate, fused=True)
     lowest, best, waited, cuts = np.inf, copy.deepcopy(network.state_dict()), 0, 0
     with flushing_denormals(), torch.enable_grad():
         for _ in range(_MOST_CHECKS):
@@ -59,9 +64,10 @@ def train(
             if value < lowest:
                 lowest, best, waited = value, copy.deepcopy(network.state_dict()), 0
             # The later, slower stages settle sooner.
-            if waited >= (patience // 2 if cuts else patience):
+            if waited >= (_PATIENCE // 2 if cuts else _PATIENCE):
                 network.load_state_dict(best)
-                optimiser.param_groups[0]["lr"] /= 3
+                for group in optimiser.param_groups:
+                    group["lr"] /= 3
                 waited, cuts = 0, cuts + 1
                 if cuts > _CUTS:
                     break

@@ -31,7 +31,10 @@ class _Workspace(NamedTuple):
 
 
 class FastTrainer:
-    """R rates × W widths. Candidate c has rate c // W and width c % W."""
+    """R rates × W widths. Candidate c has rate c // W and width c % W.
+
+    With ``constant_unit``, the last output keeps the weights that it starts with.
+    """
 
     widths = slice(None)
 
@@ -42,8 +45,10 @@ class FastTrainer:
         rates: Sequence[float],
         alpha_decay: float,
         last_relu: bool,
+        constant_unit: bool = False,
     ) -> None:
         self._data, self._alpha_decay, self._last_relu = data, alpha_decay, last_relu
+        self._constant_unit = constant_unit
         # An extra unit, which never trains, passes the input's row of ones on to layer 2.
         first = torch.nn.functional.pad(start["layer1"], (0, 0, 0, 1))
         first[:, -1, -1] = 1
@@ -97,6 +102,7 @@ class FastTrainer:
             *self._loss_gradients(basis, h, dh),
             *([through_relu(dh, h)] if self._last_relu else []),
             partial(torch.bmm, dh, a2.mT, out=g3),  # Torch is quicker at so thin a product.
+            *([g3[:, -1].zero_] if self._constant_unit else []),
             product(w3[..., :-1].mT, dh, d2[:, :-1]),
             through_relu(d2, a2),
             product(d2[:, :-1], a1.mT, g2),

@@ -1,5 +1,7 @@
 """NKC's training step as one would first write it. The fast trainer is tested against this."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 
@@ -19,10 +21,12 @@ class PlainTrainer:
         rate: float,
         alpha_decay: float,
         last_relu: bool,
+        constant_unit: bool = False,
     ) -> None:
         self.widths = slice(width_index, width_index + 1)
         self._data = data
         self._layers = first, second, third = [_linear(start[name][0]) for name in LAYERS]
+        self._fixed = [*third.parameters()] if constant_unit else []
         last = nn.ReLU() if last_relu else nn.Identity()
         self._network = nn.Sequential(first, nn.ReLU(), second, nn.ReLU(), third, last)
         self._alpha = nn.Parameter(start["alpha"][0].clone())
@@ -43,6 +47,8 @@ class PlainTrainer:
         w_derivatives = self._data.derivatives(rows, self.widths)[:, 0] @ self._alpha.T
         self._optimiser.zero_grad()
         score_matching_loss(h, w_derivatives).backward()
+        for parameter in self._fixed:
+            cast(Tensor, parameter.grad)[-1] = 0
         self._optimiser.step()
 
     def h(self, X: Tensor) -> Tensor:

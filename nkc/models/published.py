@@ -68,6 +68,8 @@ class NKC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ConditionalDensityE
         relative_widths: Whether ``widths`` are multiples of the median distance between
             targets. If not, they are in the units of y, after any standardising.
         last_layer: ``"relu"`` or ``"linear"``.
+        w0: Whether to add a term :math:`w_0(y)` that does not depend on x. It is not in the
+            paper, but its theorem on independent components generally needs one.
         init: Initial weights: ``"glorot"`` (uniform), ``"he"`` (normal) or ``"small"``
             (normal, standard deviation 0.01). Biases start at zero.
         alpha_init: Standard deviation of the initial kernel coefficients.
@@ -86,6 +88,9 @@ class NKC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ConditionalDensityE
         n_targets_ (int): Number of columns of y.
     """
 
+    # Whether h ends in a constant 1, which multiplies w₀.
+    _constant_unit = False
+
     def __init__(
         self,
         d: int = 3,
@@ -102,6 +107,7 @@ class NKC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ConditionalDensityE
         standardize: bool = True,
         relative_widths: bool = True,
         last_layer: str = "relu",
+        w0: bool = False,
         init: str = "glorot",
         alpha_init: float = 0.01,
         n_draws: int = 20_000,
@@ -122,6 +128,7 @@ class NKC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ConditionalDensityE
         self.standardize = standardize
         self.relative_widths = relative_widths
         self.last_layer = last_layer
+        self.w0 = w0
         self.init = init
         self.alpha_init = alpha_init
         self.n_draws = n_draws
@@ -145,7 +152,7 @@ class NKC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ConditionalDensityE
             self._low, self._high = targets.min(axis=0), targets.max(axis=0)
             self._middle, self._spread = targets.mean(axis=0), targets.std(axis=0)
             self._draws_seed = int(draws.integers(2**63))
-            self._last_relu = self.last_layer == "relu"
+            self._last_relu, self._constant_unit = self.last_layer == "relu", bool(self.w0)
             train, held = self._hold_out(data, validation, self.validation_fraction, splits)
             self._centers = train[1][sites.permutation(len(train[1]))[: self.n_centers]]
             unit = kernels.median_distance(targets, sites) if self.relative_widths else 1.0
@@ -163,10 +170,13 @@ class NKC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ConditionalDensityE
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         """The learnt representation h(x), of shape ``(n, d)``."""
-        return self._h(self._inputs(X))
+        return self._h(self._inputs(X))[:, : self._n_features_out]
 
     def transform_target(self, y: ArrayLike) -> np.ndarray:
-        """The kernel part w(y), of shape ``(m, d)``, as published: without the tails."""
+        """The kernel part w(y), of shape ``(m, d)``, without the tails.
+
+        Any w₀ is an extra, last column.
+        """
         check_is_fitted(self)
         return self._w(self._scaled(self._targets(y)))
 
@@ -190,7 +200,7 @@ class NKC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ConditionalDensityE
 
     @property
     def _n_features_out(self) -> int:
-        return len(self._weights["alpha"])
+        return len(self._weights["alpha"]) - self._constant_unit
 
     def _check_settings(self) -> None:
         for name in ("d", "epochs", "n_centers", "batch_size", "n_draws"):
@@ -219,8 +229,16 @@ class NKC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ConditionalDensityE
         )
         count, (n, dx) = len(rates) * len(widths), train[0].shape
         start = initial_parameters(
-            count, dx, self.d, self._centers.size, self.init, self.alpha_init, starts
+            count,
+            dx,
+            self.d + self._constant_unit,
+            self._centers.size,
+            self.init,
+            self.alpha_init,
+            starts,
         )
+        if self._constant_unit:
+            start[LAYERS[-1]][:, -1] = np.r_[np.zeros(HIDDEN_UNITS[-1]), 1]
         criterion = partial(self._criterion(), data=held_rows)
         trainers = self._trainers(rows, {k: tensor(v) for k, v in start.items()}, rates)
         best = _training.train_and_select(
@@ -237,11 +255,12 @@ class NKC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ConditionalDensityE
         self.epoch_ = best.epoch
         self.validation_loss_ = best.losses.reshape(len(rates), len(widths), -1).swapaxes(0, 1)
         self.n_parameters_ = sum(value.size for value in self._weights.values())
+        self.n_parameters_ -= self._constant_unit * (HIDDEN_UNITS[-1] + 1)
 
     def _trainers(
         self, rows: Rows, start: _training.Parameters, rates: list[float]
     ) -> Iterator[FastTrainer | PlainTrainer]:
-        shared = self.alpha_decay, self._last_relu
+        shared = self.alpha_decay, self._last_relu, self._constant_unit
         if self.trainer == "fast":
             yield FastTrainer(rows, start, rates, *shared)
             return
@@ -264,7 +283,7 @@ class NKC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ConditionalDensityE
         return importance_rule(mean, std, self.n_draws, generator(self._draws_seed))
 
     def _h(self, X: np.ndarray) -> np.ndarray:
-        out = np.empty((len(X), self._n_features_out))
+        out = np.empty((len(X), len(self._weights["alpha"])))
         for rows in blocks(len(X), HIDDEN_UNITS[0]):
             values = X[rows]
             for name in LAYERS:

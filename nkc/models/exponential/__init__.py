@@ -1,0 +1,1 @@
+"""Kernel exponential families, fitted in closed form by score matching."""
