@@ -87,7 +87,7 @@ def _add_reproduce(commands: Any) -> None:
     )
     reproduce.set_defaults(command=_reproduce)
     add = reproduce.add_argument
-    add("name", metavar="NAME", help="table1, audit or speed")
+    add("name", metavar="NAME", help="an experiment, such as table1; the book lists them all")
     add(
         "--profile",
         choices=("quick", "paper"),
@@ -119,7 +119,8 @@ def _reproduce(options: argparse.Namespace) -> int:
     outcome = runner.reproduce(experiment, plan, options.out, options.jobs, options.scheduler, log)
     if len(outcome.rows):
         stored = store.STORED / f"{experiment.name}.csv"
-        log(summaries.against_stored(outcome.rows, runner.rows_of(plan, store.read_rows(stored))))
+        old = runner.rows_of(plan, store.read_rows(stored))
+        log(summaries.against_stored(outcome.rows, old, experiment.measure))
         if options.publish:
             store.add_rows(stored, outcome.rows)
             log(f"Published {len(outcome.rows)} rows to {stored}")

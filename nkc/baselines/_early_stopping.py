@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from nkc.models._training import flushing_denormals
 
 _LEAST_STEPS = 30
-_MOST_CHECKS = 300
 _PATIENCE = 8
 _CUTS = 3
 
@@ -33,6 +32,7 @@ def train(
     rate: float,
     weight_decay: float = 0.0,
     decayed: Sequence[str] | None = None,
+    most_checks: int = 300,
 ) -> float:
     """Leave the network at its lowest held-out ``loss``, which is returned.
 
@@ -49,7 +49,7 @@ def train(
     optimiser = torch.optim.AdamW([group for group in groups if group["params"]], rate, fused=True)
     lowest, best, waited, cuts = np.inf, copy.deepcopy(network.state_dict()), 0, 0
     with flushing_denormals(), torch.enable_grad():
-        for _ in range(_MOST_CHECKS):
+        for _ in range(most_checks):
             batches: list[Tensor] = []
             while len(batches) < _LEAST_STEPS:
                 batches += torch.from_numpy(rng.permutation(n)).tensor_split(max(1, n // size))

@@ -75,7 +75,7 @@ def reproduce(
                 log(f"{count} {run.key} FAILED: {result}")
             else:
                 store.add_rows(path, pd.DataFrame([result]))
-                log(f"{count} {run.key}: {_headline(result)}")
+                log(f"{count} {run.key}: {_headline(result, experiment.measure)}")
     except BrokenExecutor:
         reason = "a worker was killed, perhaps for lack of memory; run the command again to resume"
         failures |= {run.key: reason for run in todo if run.key in waiting}
@@ -145,6 +145,7 @@ def _workers(scheduler: str | None) -> Iterator[None]:
         yield
 
 
-def _headline(row: Row) -> str:
-    score = f"log-likelihood {row['log_likelihood']:.3f}, " if "log_likelihood" in row else ""
+def _headline(row: Row, measure: str) -> str:
+    name = measure.replace("log_", "log-").replace("_", " ")
+    score = f"{name} {row[measure]:.3f}, " if measure != "seconds" and measure in row else ""
     return f"{score}{row['seconds']:.1f} s"

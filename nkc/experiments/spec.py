@@ -12,7 +12,20 @@ import numpy as np
 from nkc._checks import check_choice, check_count
 from nkc.data.sources import SOURCES
 
-EXPERIMENTS = ("table1", "audit", "speed", "leaderboard", "ablation")
+EXPERIMENTS = (
+    "table1",
+    "audit",
+    "speed",
+    "leaderboard",
+    "ablation",
+    "kef",
+    "rates",
+    "joint",
+    "approximation",
+    "consistency",
+    "reduction",
+    "ica",
+)
 PROFILES = ("quick", "paper")
 
 Settings = dict[str, Any]
@@ -30,6 +43,14 @@ REVISIONS = {
     "MixtureNetwork": 1,
     "NGBoost": 1,
     "LinearGaussian": 1,
+    "KEF": 1,
+    "KCEF": 1,
+    "RNADE": 1,
+    "Autoencoder": 1,
+    "SIR": 1,
+    "KernelSIR": 1,
+    "TCL": 1,
+    "LinearICA": 1,
 }
 
 
@@ -89,6 +110,8 @@ class Experiment:
     default_datasets: dict[str, tuple[str, ...]]
     # Timed runs must have the machine to themselves.
     timed: bool = False
+    # The column by which new rows are reported and compared with stored ones.
+    measure: str = "log_likelihood"
 
     def plan(
         self,

@@ -55,4 +55,5 @@ EXPERIMENT = Experiment(
     default_runs={"quick": 1, "paper": 3},
     default_datasets={},
     timed=True,
+    measure="seconds",
 )

@@ -43,9 +43,8 @@ def intervals(values: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(found, index=["mean", "low", "high"]).T.assign(runs=values.count())
 
 
-def against_stored(rows: pd.DataFrame, stored: pd.DataFrame) -> str:
+def against_stored(rows: pd.DataFrame, stored: pd.DataFrame, measure: str) -> str:
     """The means of new rows as text, beside those of any stored runs with the same keys."""
-    measure = "log_likelihood" if "log_likelihood" in rows else "seconds"
     new = rows.set_index(KEY)[measure]
     groups = [*_CELL, "variant"]
     table = new.groupby(groups).agg(["size", "mean"]).set_axis(["runs", measure], axis=1)
