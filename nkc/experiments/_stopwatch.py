@@ -1,21 +1,17 @@
-"""The process in which one run of the speed experiment is measured."""
+"""The measurements of one run of the speed experiment."""
 
-import json
-import resource
-import sys
 import time
 import timeit
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
-from nkc.experiments.spec import Key, Row, Run
+from nkc.experiments._isolated import peak_bytes
+from nkc.experiments.spec import Row, Run
 from nkc.experiments.splits import make_split
 from nkc.experiments.table1 import ESTIMATORS
 from nkc.models._problem import HIDDEN_UNITS
-from nkc.models._training import one_thread
 
 
 def measure(run: Run) -> Row:
@@ -30,7 +26,7 @@ def measure(run: Run) -> Row:
         model.fit(X, y)
         return round(time.process_time() - start, 3)
 
-    row = {"rows": len(X), "inputs": X.shape[1], "seconds": seconds(), "peak_bytes": _peak_bytes()}
+    row = {"rows": len(X), "inputs": X.shape[1], "seconds": seconds(), "peak_bytes": peak_bytes()}
     if run.key.variant == "trainers":
         row |= {
             "product_flops": _product_rate(),
@@ -63,17 +59,3 @@ def _product_rate(size: int = 1024) -> float:
     products = (lambda: a @ a, lambda: t @ t)
     times = [np.median(timeit.repeat(f, timer=time.process_time, number=2)) for f in products]
     return float(round(4 * size**3 / min(times)))
-
-
-def _peak_bytes() -> int:
-    status = Path("/proc/self/status")
-    if status.exists():
-        # Linux's getrusage would include the peak of the process that started this one.
-        return 1024 * int(status.read_text().split("VmHWM:")[1].split()[0])
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-
-
-if __name__ == "__main__":
-    key, *settings = json.loads(sys.argv[1])
-    with one_thread():
-        print(json.dumps(measure(Run(Key(*key), *settings))))

@@ -2,12 +2,13 @@
 
 import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 from IPython.core.getipython import get_ipython
 from IPython.display import HTML
+from matplotlib.axes import Axes
 
 from nkc._checks import check_choice
 from nkc.experiments import runner, store
@@ -18,8 +19,23 @@ TITLES = {
     "friedman": "Friedman",
     "kinematics": "Kinematics",
     "pumadyn": "Pumadyn",
+    "concrete": "Concrete",
+    "energy": "Energy",
+    "naval": "Naval",
+    "power": "Power",
+    "protein": "Protein",
+    "yacht": "Yacht",
+    "speedflow": "Speed–flow",
+    "melbourne": "Melbourne",
+    "geyser": "Geyser",
+    "boss": "BOSS",
+    "branches": "Branches",
+    "wine": "Red wine",
+    "parkinsons": "Parkinsons",
     **{f"mixture{inputs}": f"{inputs} inputs" for inputs in (50, 100, 200, 300)},
 }
+
+_STYLES = ("o-", "s--", "^-.", "d:", "v-", "x--")
 
 
 def check_parameters(cells: Sequence[str] | None = None) -> None:
@@ -86,6 +102,21 @@ def remember(style: str = ".2f", **values: Any) -> None:
 
     for name, value in values.items():
         glue(name, number(value, style) if isinstance(value, float) else str(value), display=False)
+
+
+def draw_means(ax: Axes, rows: pd.DataFrame, x: str, y: str, methods: Mapping[str, str]) -> None:
+    """A labelled line for each of the ``methods``: the mean of y over runs, ± a standard error."""
+    for i, (method, label) in enumerate(methods.items()):
+        line = rows[rows["method"] == method].groupby(x)[y].agg(["mean", "sem"])
+        style = {"fmt": _STYLES[i], "color": f"C{i}", "markersize": 4, "capsize": 2, "lw": 1.3}
+        ax.errorbar(line.index, line["mean"], line["sem"].fillna(0), label=label, **style)
+
+
+def plain_ticks(ax: Axes, values: Sequence[float]) -> None:
+    """A logarithmic x axis that is marked at these values only."""
+    ax.set_xscale("log")
+    ax.set_xticks(values, [f"{value:,}" for value in values])
+    ax.set_xticks([], minor=True)
 
 
 def show(table: pd.DataFrame) -> HTML:

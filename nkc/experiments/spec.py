@@ -19,6 +19,7 @@ EXPERIMENTS = (
     "leaderboard",
     "ablation",
     "kef",
+    "cost",
     "rates",
     "joint",
     "approximation",

@@ -3,11 +3,8 @@
 Each run is measured in a new process on one thread. The ``variant`` names the benchmark.
 """
 
-import json
-import subprocess
-import sys
-
-from nkc.experiments import table1
+from nkc.experiments import _stopwatch, table1
+from nkc.experiments._isolated import in_new_process
 from nkc.experiments.spec import Experiment, Key, Row, Run, Settings, Table
 
 _REVISION = 1
@@ -40,12 +37,7 @@ def _runs_numbered(profile: str, number: int) -> list[Run]:
 
 
 def _execute(run: Run, _: Table | None) -> Row:
-    request = json.dumps([run.key, run.data, run.estimator, run.settings])
-    command = [sys.executable, "-m", "nkc.experiments._stopwatch", request]
-    child = subprocess.run(command, capture_output=True, text=True)
-    if child.returncode:
-        raise RuntimeError(f"status {child.returncode}: {child.stderr.strip()[-300:]}")
-    return json.loads(child.stdout)
+    return in_new_process(_stopwatch.measure, run)
 
 
 EXPERIMENT = Experiment(

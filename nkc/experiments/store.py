@@ -21,7 +21,7 @@ _TEXT = ("fingerprint", "commit", "versions")
 def load_results(name: str, directory: str | os.PathLike[str] | None = None) -> pd.DataFrame:
     """An experiment's runs, one row each: those shipped with nkc, or those in ``directory``.
 
-    The experiments are ``table1``, ``audit`` and ``speed``.
+    The book's page on rerunning lists the experiments, such as ``table1``.
     """
     check_choice("experiment", name, EXPERIMENTS)
     path = Path(STORED if directory is None else directory) / f"{name}.csv"

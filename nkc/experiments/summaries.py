@@ -43,6 +43,13 @@ def intervals(values: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(found, index=["mean", "low", "high"]).T.assign(runs=values.count())
 
 
+def estimates(rows: pd.DataFrame, measure: str, *by: str) -> pd.DataFrame:
+    """As `intervals`, for one measure, with a row for each value of the columns ``by``."""
+    return intervals(
+        rows.pivot(index="run", columns=by[0] if len(by) == 1 else [*by], values=measure)
+    )
+
+
 def against_stored(rows: pd.DataFrame, stored: pd.DataFrame, measure: str) -> str:
     """The means of new rows as text, beside those of any stored runs with the same keys."""
     new = rows.set_index(KEY)[measure]
