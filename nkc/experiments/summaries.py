@@ -12,7 +12,7 @@ _CELL = ["dataset", "method"]
 
 
 def published(quantity: str = "log_likelihood") -> pd.Series:
-    """The paper's figures for ``log_likelihood`` or ``n_parameters``, by data set and method."""
+    """Published figures of one quantity in published.csv, by data set and method."""
     figures = pd.read_csv(Path(__file__).with_name("published.csv"))
     return figures[figures["quantity"] == quantity].set_index(_CELL)["value"]
 
@@ -48,6 +48,14 @@ def estimates(rows: pd.DataFrame, measure: str, *by: str) -> pd.DataFrame:
     return intervals(
         rows.pivot(index="run", columns=by[0] if len(by) == 1 else [*by], values=measure)
     )
+
+
+def slopes(rows: pd.DataFrame, measure: str, by: str) -> pd.DataFrame:
+    """As `intervals`, for each run's slope of log ``measure`` against the log of its rows."""
+    # An estimate of a tiny divergence can fall below zero.
+    values = rows.pivot(index="rows", columns=[by, "run"], values=measure).clip(lower=1e-6)
+    fitted = np.polyfit(np.log(values.index), np.log(values), 1)[0]
+    return intervals(pd.Series(fitted, values.columns).unstack(0))
 
 
 def against_stored(rows: pd.DataFrame, stored: pd.DataFrame, measure: str) -> str:
