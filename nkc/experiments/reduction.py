@@ -30,8 +30,15 @@ def _runs_numbered(profile: str, number: int) -> list[Run]:
                 "n_centers": 100 if profile == "quick" else 1000,
             },
         }
+        if kind == "linear":
+            methods["NKC_w0"] = methods["NKC"] | {"w0": True}
         return [
-            Run(Key(profile, f"{kind}{inputs}", name, "default", number), data, name, settings)
+            Run(
+                Key(profile, f"{kind}{inputs}", name, "default", number),
+                data,
+                name.removesuffix("_w0"),
+                settings,
+            )
             for name, settings in methods.items()
         ]
 
