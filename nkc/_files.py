@@ -23,6 +23,8 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 def check_writable(path: Path) -> None:
     """Fail now, and not after the work that the file is to hold."""
+    if path.is_dir():
+        raise IsADirectoryError(f"Cannot write {path}: it is a folder.")
     try:
         tempfile.TemporaryFile(dir=path.parent).close()
     except OSError as error:

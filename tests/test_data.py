@@ -52,6 +52,16 @@ def test_mixture_has_three_equal_components_of_width_a_quarter():
         "speedflow": (1318, 1),
         "melbourne": (3649, 1),
         "boss": (6000, 10),
+        "boss_pooled": (12_000, 10),
+        "geyser": (299, 1),
+        "concrete": (1030, 8),
+        "energy": (768, 8),
+        "naval": (11_934, 16),
+        "power": (9568, 4),
+        "protein": (45_730, 9),
+        "yacht": (308, 6),
+        "wine": (1599, 11),
+        "parkinsons": (5875, 15),
     }.items(),
 )
 def test_public_tables_have_their_known_sizes(public_table, name, shape):

@@ -9,6 +9,7 @@ from scipy import stats
 from scipy.integrate import cumulative_simpson, simpson
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import nkc
 from nkc import KCEF, KEF, Chain
@@ -121,3 +122,19 @@ def test_validation_rows_reach_the_factors_that_take_them():
     assert all(factor.validation_loss_.min() > 100 for factor in chain.estimators_)
     with pytest.raises(ValueError, match="LSCDE takes no validation"):
         Chain(LSCDE()).fit(X, validation=X)
+
+
+@pytest.mark.filterwarnings("ignore:The normaliser", "ignore::nkc.DataWarning")
+@pytest.mark.parametrize(
+    "small",
+    [
+        KEF(widths=[2, 3], penalties=0.1, n_centers=5, n_draws=100, random_state=0),
+        Chain(LSCDE(n_centers=5, widths=1, penalties=0.1, n_folds=2), random_state=0),
+    ],
+    ids=["KEF", "Chain"],
+)
+def test_scikit_learns_checks(small):
+    for estimator, check in estimator_checks_generator(small):
+        # That one needs a switch set before SciPy is imported.
+        if check.func.__name__ != "check_array_api_input":
+            check(estimator)

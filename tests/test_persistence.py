@@ -13,6 +13,7 @@ from sklearn.exceptions import NotFittedError
 import nkc
 from nkc import _persistence
 from nkc.baselines import CVAE, LSCDE
+from nkc.cli import main
 
 FIXTURES = Path(__file__).parent / "fixtures" / "format1"
 
@@ -69,13 +70,35 @@ def test_a_new_process_loads_it_without_unpickling(tmp_path, rng):
 
 
 @pytest.mark.parametrize(
-    "name", ["NKC", "NKC-two-targets", "CVAE", "LSCDE", "AdaptiveNKC", "AdaptiveNKC-frame"]
+    "name",
+    [
+        "NKC",
+        "NKC-two-targets",
+        "CVAE",
+        "LSCDE",
+        "AdaptiveNKC",
+        "AdaptiveNKC-frame",
+        "NKC-w0",
+        "KCEF",
+    ],
 )
 def test_files_of_format_1_still_give_their_densities(name):
     case = json.loads((FIXTURES / "expected.json").read_text())[name]
     X = pd.DataFrame(case["X"]) if isinstance(case["X"], dict) else case["X"]
     dist = nkc.load(FIXTURES / f"{name}.nkc").predict_distribution(X)
     np.testing.assert_allclose(dist.logpdf(case["y"]), case["logpdf"], atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["KEF", "Chain", "RNADE"])
+def test_joint_models_of_format_1_still_give_their_densities(name):
+    case = json.loads((FIXTURES / "expected.json").read_text())[name]
+    found = nkc.load(FIXTURES / f"{name}.nkc").score_samples(case["X"])
+    np.testing.assert_allclose(found, case["logpdf"], atol=1e-6)
+
+
+def test_predict_refuses_a_joint_model(capsys):
+    assert main(["predict", str(FIXTURES / "KEF.nkc"), "rows.csv"]) == 2
+    assert "no target to predict" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

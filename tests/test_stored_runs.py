@@ -14,18 +14,40 @@ def test_no_stored_row_is_stale_or_repeated(name):
     assert sorted(runner.keys_of(rows)) == sorted(set(runner.keys_of(current)))
 
 
-def test_the_benchmarks_have_all_their_runs():
-    plan = table1.EXPERIMENT.plan("paper", table1.BENCHMARKS)
-    rows = runner.rows_of(plan, nkc.load_results("table1"))
-    assert len(rows) == rows["log_likelihood"].count() == 4 * 4 * 10
+@pytest.mark.parametrize("name", sorted({*EXPERIMENTS} - {"leaderboard", "ablation", "joint"}))
+def test_an_experiment_has_all_its_runs(name):
+    experiment = find_experiment(name)
+    assert nkc.load_results(name)[experiment.measure].count() == len(experiment.plan("paper"))
 
 
-@pytest.mark.parametrize("method", table1.METHODS)
-def test_retraining_gives_the_stored_score(method, public_table, tmp_path):
-    public_table("kinematics")
-    plan = table1.EXPERIMENT.plan("paper", "kinematics", method, runs=1)
-    stored = runner.rows_of(plan, nkc.load_results("table1"))
-    fresh = runner.reproduce(table1.EXPERIMENT, plan, tmp_path).rows
-    assert fresh["log_likelihood"].item() == pytest.approx(
-        stored["log_likelihood"].item(), abs=0.05
-    )
+def test_every_leaderboard_density_has_unit_mass():
+    rows = nkc.load_results("leaderboard")
+    assert (rows.loc[rows["method"] == "AdaptiveNKC", "integration_error"] < 1e-3).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "dataset", "method", "margin"),
+    [
+        *(("table1", "kinematics", method, 0.05) for method in table1.METHODS),
+        *(
+            ("leaderboard", "melbourne", method, 0.05)
+            for method in ("AdaptiveNKC", "Flow", "MDN", "NGBoost", "Linear")
+        ),
+        ("joint", "wine", "KCEF_likelihood", 0.05),
+        ("kef", "ring2", "nystrom167", 0.5),
+        ("rates", "n400", "full", 1e-4),
+        ("approximation", "moving", "direct", 0.01),
+        ("reduction", "curved5", "KernelSIR", 0.02),
+        ("reduction", "linear10", "SIR", 0.001),
+        ("reduction", "linear10", "NKC_w0", 0.02),
+        ("ica", "scalar", "TCL", 0.05),
+    ],
+)
+def test_retraining_gives_the_stored_row(name, dataset, method, margin, public_table, tmp_path):
+    experiment = find_experiment(name)
+    plan = experiment.plan("paper", dataset, method, runs=1)[:1]
+    if plan[0].table:
+        public_table(plan[0].table)
+    stored = runner.rows_of(plan, nkc.load_results(name))[experiment.measure].item()
+    fresh = runner.reproduce(experiment, plan, tmp_path).rows[experiment.measure].item()
+    assert fresh == pytest.approx(stored, abs=margin)

@@ -57,6 +57,8 @@ def predict(options: argparse.Namespace) -> int:
     if options.out:
         _check_output(options.out, options.file, options.model)
     model = nkc.load(options.model)
+    if not hasattr(model, "predict_distribution"):
+        raise ValueError(f"{options.model} holds a joint density, which has no target to predict.")
     if model.n_targets_ > 1:
         raise ValueError(f"This command needs a model of one target, not {model.n_targets_}.")
     with _noting():
@@ -97,8 +99,6 @@ def _picked(options: argparse.Namespace, chosen: tuple[str, ...]) -> dict[str, A
 
 def _check_output(out: str, *inputs: str) -> None:
     path = Path(out)
-    if path.is_dir():
-        raise OSError(f"Cannot write {out}: it is a folder.")
     if path.exists() and any(Path(file).exists() and path.samefile(file) for file in inputs):
         raise ValueError(f"--out {out} would overwrite an input file.")
     check_writable(path)

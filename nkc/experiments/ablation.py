@@ -62,7 +62,7 @@ def _runs_numbered(profile: str, number: int) -> list[Run]:
 
 def _execute(run: Run, table: Table | None) -> Row:
     # Every step has the same seed, so that it changes one thing and not the draws.
-    settings = run.settings | {"verbose": False, "random_state": run.data_seed}
+    settings: Settings = run.settings | {"verbose": False, "random_state": run.data_seed}
     if run.estimator == "NKC":
         model = NKC(**settings)
     else:

@@ -108,7 +108,13 @@ def draw_means(ax: Axes, rows: pd.DataFrame, x: str, y: str, methods: Mapping[st
     """A labelled line for each of the ``methods``: the mean of y over runs, ± a standard error."""
     for i, (method, label) in enumerate(methods.items()):
         line = rows[rows["method"] == method].groupby(x)[y].agg(["mean", "sem"])
-        style = {"fmt": _STYLES[i], "color": f"C{i}", "markersize": 4, "capsize": 2, "lw": 1.3}
+        style: dict = {
+            "fmt": _STYLES[i],
+            "color": f"C{i}",
+            "markersize": 4,
+            "capsize": 2,
+            "lw": 1.3,
+        }
         ax.errorbar(line.index, line["mean"], line["sem"].fillna(0), label=label, **style)
 
 

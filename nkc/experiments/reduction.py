@@ -8,7 +8,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from nkc.baselines._sir import kernel_sir, sir
+from nkc.baselines._sir import Reduction, kernel_sir, sir
 from nkc.data._theorems import reducible
 from nkc.experiments import _small_nkc
 from nkc.experiments.spec import Experiment, Key, Row, Run, Settings, Table
@@ -61,6 +61,7 @@ def _execute(run: Run, _: Table | None) -> Row:
     n, rng = run.data["rows"], np.random.default_rng(run.data_seed)
     X, y, z = reducible(n + _TEST_ROWS, run.data["inputs"], run.data["kind"] == "linear", rng)
     start, rng = time.process_time(), np.random.default_rng(run.model_seed)
+    reduce: Reduction
     if run.estimator == "NKC":
         reduce = _small_nkc.fit(run, X[:n], y[:n])[0].transform
     else:

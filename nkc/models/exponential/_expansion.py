@@ -90,7 +90,7 @@ class Expansion(NamedTuple):
 
     @classmethod
     def restore(cls, stored: dict) -> "Expansion":
-        parts = {"kernel": Kernel(*stored["kernel"]), "centers": Points(*stored["centers"])}
+        parts: dict = {"kernel": Kernel(*stored["kernel"]), "centers": Points(*stored["centers"])}
         return cls(**stored | parts)
 
     def _blocks(self, points: Points) -> Iterator[tuple[slice, np.ndarray, np.ndarray, np.ndarray]]:

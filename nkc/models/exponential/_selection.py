@@ -49,8 +49,9 @@ def best_expansion(
 
     With one candidate there need be no ``loss``, and its entry is NaN.
     """
-    basis = _solvers.draw_basis(model.solver, *data.y.shape, model.n_centers, rng)
-    fits = []
+    n, d = data.y.shape
+    basis = _solvers.draw_basis(model.solver, n, d, model.n_centers, rng)
+    fits: list[Expansion] = []
     with progress_bar(model, len(kernels)) as progress, flushing_denormals():
         for kernel in kernels:
             fits += _solvers.solve(

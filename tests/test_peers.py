@@ -1,0 +1,96 @@
+"""The leaderboard's rivals, splits and checks, and the ablation's switches."""
+
+import sys
+
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.integrate import cumulative_simpson
+
+from nkc.baselines._peers import Flow, MixtureNetwork, NGBoost
+from nkc.data import make_branches
+from nkc.experiments import ablation, joint, leaderboard, table1
+from nkc.experiments.splits import make_split, public_split
+
+
+@pytest.mark.parametrize(
+    "peer",
+    [Flow(rate=2e-2), MixtureNetwork(2, 2, rate=2e-2), NGBoost(rate=0.1)],
+    ids=lambda p: type(p).__name__,
+)
+def test_a_peer_gives_a_density_in_the_targets_units(peer, rng):
+    X = rng.uniform(-1, 1, (3300, 1))
+    y = 100 + 7 * (2 * X[:, 0] + 0.3 * rng.normal(size=3300))
+    peer.set_params(random_state=0).fit(X[:300], y[:300])
+    assert -0.25 < peer.score(X[300:], y[300:]) + stats.norm(scale=2.1).entropy() < 0.03
+    dist, grid = peer.predict_distribution([[0.5]]), np.linspace(0, 200, 40_001)
+    running = cumulative_simpson(dist.pdf(grid), x=grid, initial=0)
+    np.testing.assert_allclose(
+        np.interp(dist.ppf([0.05, 0.5, 0.95]), grid, running), [0.05, 0.5, 0.95], atol=1e-3
+    )
+    assert running[-1] == pytest.approx(1, abs=1e-3)
+    assert dist.mean() == pytest.approx(107, abs=1)
+
+
+def test_a_missing_library_names_its_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "zuko", None)
+    with pytest.raises(ImportError, match=r"zuko.*\[peers\]"):
+        Flow().fit(*make_branches(20, random_state=0)[:2])
+
+
+def test_the_integrator_sees_missing_mass(monkeypatch):
+    dist = make_branches(1).truth([[0.2], [1.0]])
+    assert leaderboard.integration_error(dist) < 1e-6
+    pdf = dist.pdf
+    monkeypatch.setattr(dist, "pdf", lambda y: pdf(y) * [1, 0.99])
+    assert leaderboard.integration_error(dist) == pytest.approx(0.01, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("n", "training", "first"),
+    [(1030, 927, [87, 751, 655]), (45_730, 41_157, [27343, 33875, 31047])],
+)
+def test_the_public_splits_are_the_published_ones(n, training, first):
+    train, test = public_split(n, 0)
+    assert (len(train), test[:3].tolist()) == (training, first)
+    assert not np.array_equal(public_split(n, 1)[1], test)
+
+
+def test_the_leaderboard_has_table_1s_splits(rng):
+    table = rng.normal(size=(50, 2)), rng.normal(size=50)
+    run = leaderboard.EXPERIMENT.plan("paper", "pumadyn", "AdaptiveNKC")[3]
+    ours, theirs = (
+        make_split(r, table) for r in (run, table1.protocol_run("paper", "pumadyn", "CVAE", 3))
+    )
+    np.testing.assert_array_equal(ours.y_test, theirs.y_test)
+
+
+def test_the_ablations_switches_hold_their_parts_still():
+    X, y, _ = make_branches(200, random_state=0)
+
+    def fitted(**changes):
+        model = ablation.Altered(epochs=20, n_members=1, random_state=0)
+        model.changes = changes
+        return model.fit(X, y)
+
+    plain = fitted(location_and_scale=False, gates=False)._factors[0]["network"]
+    assert not plain["weight3"][..., :2].any() and not plain["linear"].any()
+    assert np.all(plain["gate"] == 1) and plain["weight3"][..., 2:].any()
+    dist = fitted(kernels=False, base_freedom=1e6).predict_distribution([[0.9]])
+    middle, (low, high) = dist.ppf(0.5), dist.interval(0.6827)
+    assert dist.cdf(middle + (high - low)) == pytest.approx(stats.norm.cdf(2), abs=0.003)
+
+
+def test_the_cleaned_tables_share_nothing_between_training_and_test(public_table):
+    def shared(name, variant, columns):
+        (run,) = (
+            r for r in joint.EXPERIMENT.plan("paper", name, "KCEF", 1) if r.key.variant == variant
+        )
+        train, test = joint.split(run, public_table(name))
+        seen = {tuple(row) for row in train[:, columns]}
+        return np.mean([tuple(row) in seen for row in test[:, columns]])
+
+    assert shared("wine", "published", slice(None)) > 0.15
+    assert shared("wine", "cleaned", slice(1)) == 0
+    assert shared("parkinsons", "published", [1, 2]) > 0.9
+    assert shared("parkinsons", "cleaned", [1, 2]) < 0.01
