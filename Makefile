@@ -2,8 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 QUICK := $(CURDIR)/_runs/quick
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadscope
+NBVAL := --nbval --nbval-current-env --nbval-sanitize-with tests/nbval.cfg
+EXPERIMENTS = $(basename $(notdir $(wildcard nkc/experiments/results/*.csv)))
 
-.PHONY: all book test reproduce notebooks clean
+.PHONY: all book test validate reproduce notebooks clean
 
 # Train a quick Table 1 from nothing, print it, and build the book.
 all: $(INSTALLED)
@@ -21,13 +24,16 @@ test: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	OMP_NUM_THREADS=1 $(BIN)/pytest tests notebooks \
-		--nbval --nbval-current-env --nbval-sanitize-with tests/nbval.cfg
+	$(PYTEST) tests notebooks $(NBVAL)
 	$(MAKE) --no-print-directory book
+
+# Run the notebooks alone, and compare their outputs with the stored ones.
+validate: $(INSTALLED)
+	$(PYTEST) notebooks $(NBVAL)
 
 # Retrain everything at full size into _runs/. It takes hours, and resumes if interrupted.
 reproduce: $(INSTALLED)
-	status=0; for name in table1 audit speed; do \
+	status=0; for name in $(EXPERIMENTS); do \
 		$(BIN)/nkc reproduce $$name --profile paper || status=1; \
 	done; exit $$status
 

@@ -4,24 +4,51 @@ parts:
   - caption: Learn
     chapters:
       - file: notebooks/first_fit
-      - file: book/method
-      - file: book/adaptive
+      - file: notebooks/families
+      - file: notebooks/score_matching
+      - file: notebooks/kernels
+      - file: notebooks/conditional
+      - file: notebooks/from_scratch
+      - file: notebooks/normalising
+      - file: notebooks/failures
+      - file: notebooks/adaptive
+      - file: book/notation
   - caption: The replication
+    chapters:
+      - file: notebooks/ledger
+      - file: book/choices
+      - file: book/rerun
+  - caption: The paper's experiments
     chapters:
       - file: notebooks/table1
       - file: notebooks/claims
       - file: notebooks/audit
       - file: notebooks/speed
-      - file: book/choices
-      - file: book/rerun
+  - caption: The paper's theorems
+    chapters:
+      - file: notebooks/approximation
+      - file: notebooks/consistency
+      - file: notebooks/reduction
+      - file: notebooks/ica
+  - caption: The slides
+    chapters:
+      - file: notebooks/ring_and_grid
+      - file: notebooks/nystrom
+      - file: notebooks/joint
+  - caption: Our extension
+    chapters:
+      - file: notebooks/leaderboard
+      - file: notebooks/ablation
   - caption: Your own data
     chapters:
       - file: notebooks/own_data
       - file: notebooks/case_studies
       - file: book/commands
       - file: book/package
+      - file: book/models
   - caption: Reference
     chapters:
       - file: book/api
       - file: book/data
       - file: book/references
+      - file: book/contributing

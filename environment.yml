@@ -7,4 +7,4 @@ dependencies:
   - pytorch-cpu
   - pip
   - pip:
-      - --editable .[book,formats]
+      - --editable .[book,formats,peers]

@@ -6,7 +6,12 @@ import pytest
 
 from nkc.data import TableUnavailable, load_table
 
-TABLES = {"case_studies.ipynb": ("speedflow", "melbourne", "boss")}
+TABLES = {
+    "case_studies.ipynb": ("speedflow", "melbourne", "boss"),
+    "failures.ipynb": ("wine",),
+    "joint.ipynb": ("wine", "parkinsons"),
+    "reduction.ipynb": ("kinematics",),
+}
 
 
 def pytest_collection_modifyitems(items):
