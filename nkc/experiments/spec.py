@@ -18,6 +18,7 @@ EXPERIMENTS = (
     "speed",
     "leaderboard",
     "ablation",
+    "scale",
     "kef",
     "cost",
     "rates",
