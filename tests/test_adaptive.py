@@ -243,7 +243,7 @@ def test_the_training_likelihood_is_the_predicted_one_with_the_right_gradient(rn
     X, y = rng.uniform(-1, 1, (6, 1)), rng.uniform(-0.5, 3, 6)
     tables = map(torch.tensor, (shape.nodes, shape.log_base, shape.kernels))
     likelihood = _network.Likelihood(*tables, -9.0, bounds and torch.tensor(bounds))
-    factor = _factor._input_scales(X) | {
+    factor = _factor.input_scales(X) | {
         "network": {name: value[:1].numpy() for name, value in p.items()},
         "w": p["alpha"][:1].numpy() @ shape.kernels,
         "bounds": np.array(bounds or (-np.inf, np.inf)),
@@ -251,7 +251,7 @@ def test_the_training_likelihood_is_the_predicted_one_with_the_right_gradient(rn
         **{"nodes": shape.nodes, "log_base": shape.log_base},
     }
     data = (
-        torch.tensor(_factor._squashed(factor, X)).expand(2, -1, -1),
+        torch.tensor(_factor.squashed(factor, X)).expand(2, -1, -1),
         torch.tensor(y).expand(2, -1),
     )
     exact = _factor.distribution(factor, np.c_[X, np.zeros(6)], X[:, :0]).logpdf(y)

@@ -41,8 +41,8 @@ def test_a_missing_library_names_its_extra(monkeypatch):
 def test_the_integrator_sees_missing_mass(monkeypatch):
     dist = make_branches(1).truth([[0.2], [1.0]])
     assert leaderboard.integration_error(dist) < 1e-6
-    pdf = dist.pdf
-    monkeypatch.setattr(dist, "pdf", lambda y: pdf(y) * [1, 0.99])
+    pdf = type(dist).pdf
+    monkeypatch.setattr(type(dist), "pdf", lambda self, y: 0.99 * pdf(self, y))
     assert leaderboard.integration_error(dist) == pytest.approx(0.01, abs=1e-5)
 
 

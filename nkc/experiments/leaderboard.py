@@ -68,6 +68,7 @@ METHODS: dict[str, tuple[Any, Settings]] = {
 }
 
 _INTEGRATED_ROWS = 8
+_MOST_HALVINGS = 30
 
 
 def _data_settings(dataset: str, entry: Entry) -> Settings:
@@ -102,9 +103,25 @@ def _runs_numbered(profile: str, number: int) -> list[Run]:
 
 def integration_error(dist: Distribution) -> float:
     """The largest |∫p − 1| among the rows, by Simpson's rule on points that no model uses."""
-    low, median, high = dist.ppf([[0.25], [0.5], [0.75]])
-    y = median + (high - low) * np.sinh(np.linspace(-9, 9, 20_001))[:, None]
-    return float(np.abs(simpson(dist.pdf(y), x=y, axis=0) - 1).max())
+    return max(abs(_mass(dist[i]) - 1) for i in range(len(dist)))
+
+
+def _mass(dist: Distribution) -> float:
+    """Cells start at quantiles too, so no narrow peak is stepped over. Rough ones are halved."""
+    quantiles = dist.ppf(np.linspace(0, 1, 2001)[1:-1])
+    low, median, high = np.quantile(quantiles, [0.25, 0.5, 0.75])
+    edges = np.union1d(quantiles, median + (high - low) * np.sinh(np.linspace(-12, 12, 401)))
+    left, right, total = edges[:-1], edges[1:], 0.0
+    for _ in range(_MOST_HALVINGS):
+        y = np.linspace(left, right, 5)
+        p = dist.pdf(y.ravel()).reshape(y.shape) * (right - left)
+        coarse, fine = simpson(p[::2], dx=1 / 2, axis=0), simpson(p, dx=1 / 4, axis=0)
+        rough = np.abs(fine - coarse) > 1e-8
+        total += fine[~rough].sum()
+        if not rough.any():
+            break
+        left, right = y[[0, 2]][:, rough].ravel(), y[[2, 4]][:, rough].ravel()
+    return float(total)
 
 
 def measure(model: Any, split: Split) -> Row:

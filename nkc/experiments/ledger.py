@@ -40,22 +40,6 @@ def entries(runs: Runs) -> pd.DataFrame:
     return pd.concat({name: pd.DataFrame(part(runs)) for name, part in parts.items()}).droplevel(1)
 
 
-def as_latex(part: pd.DataFrame) -> str:
-    """A tabular that needs no package."""
-    symbols = {
-        "−": "$-$",
-        "–": "--",
-        "×": r"$\times$",
-        "÷": r"$\div$",
-        "θ": r"$\theta$",
-        "ö": r"\"o",
-    }
-    columns = ["claim", "published", "ours", "verdict"]
-    lines = [" & ".join(row) + r" \\" for row in [columns, *part[columns].to_numpy()]]
-    body = "\n".join([lines[0], r"\hline", *lines[1:]]).translate(str.maketrans(symbols))
-    return f"\\begin{{tabular}}{{llll}}\n{body}\n\\end{{tabular}}\n"
-
-
 def compare(values: pd.Series, published: float, higher_is_better: bool = True) -> str:
     """The verdict on a published figure."""
     if values.count() < 2:

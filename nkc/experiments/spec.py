@@ -40,7 +40,7 @@ REVISIONS = {
     "NKC": 1,
     "CVAE": 1,
     "LSCDE": 1,
-    "AdaptiveNKC": 1,
+    "AdaptiveNKC": 2,
     "Flow": 1,
     "MixtureNetwork": 1,
     "NGBoost": 1,

@@ -1,4 +1,4 @@
-"""AdaptiveNKC's model of one target: fitting it, and turning inputs into distributions.
+"""AdaptiveNKC's model of one target, and how it turns inputs into distributions.
 
 A fitted factor is a plain dict of arrays and numbers, which is also how it is saved.
 """
@@ -8,77 +8,16 @@ from typing import Any
 
 import numpy as np
 import torch
-from tqdm import tqdm
 
 from nkc._distributions.warped import Members, WarpedDistribution
-from nkc.models.adaptive import _network, _trainer
-from nkc.models.adaptive._shape import KNEE, make_shape
-from nkc.models.adaptive._target import NORMAL_RANGE, Target
-from nkc.models.adaptive._trainer import Data, Recipe
+from nkc.models.adaptive import _network, _piles
+from nkc.models.adaptive._shape import KNEE
+from nkc.models.adaptive._target import NORMAL_RANGE
 
 Factor = dict[str, Any]
 
 # The networks see inputs at most this many column ranges outside the training rows.
 _MARGIN = 0.25
-
-
-def fit_factor(
-    data: Data,
-    validation: Data | None,
-    target: Target,
-    bounds: np.ndarray,
-    d: int,
-    members: int,
-    recipe: Recipe,
-    device: torch.device,
-    rng: np.random.Generator,
-    progress: tqdm,
-) -> Factor:
-    """``data`` and ``bounds`` are in their original units."""
-    n, shape = len(data.y), make_shape(recipe.n_kernels, recipe.base_freedom)
-    factor: Factor = {
-        **_input_scales(data.X),
-        "y_location": target.location,
-        "y_scale": target.scale,
-        "least_log_scale": float(np.log(target.least_scale)),
-        "bounds": bounds,
-        "n_rows": n,
-        "nodes": shape.nodes,
-        "log_base": shape.log_base,
-    }
-    if validation is None:
-        rows = _trainer.folds(n, recipe.held_out, members, rng)
-    else:
-        data = Data(*map(np.concatenate, zip(data, validation, strict=True)))
-        rows = [np.tile(part, (members, 1)) for part in (np.arange(n, len(data.y)), np.arange(n))]
-
-    def scaled(y: np.ndarray) -> np.ndarray:
-        # Finite, and small enough to square in float32.
-        return ((y - target.location) / target.scale).clip(-1e12, 1e12)
-
-    tensor = partial(torch.tensor, dtype=torch.float32, device=device)
-    likelihood = _network.Likelihood(
-        tensor(shape.nodes),
-        tensor(shape.log_base),
-        tensor(shape.kernels),
-        factor["least_log_scale"],
-        tensor(scaled(bounds)) if np.isfinite(bounds).any() else None,
-    )
-    sizes = [data.X.shape[1], *recipe.hidden]
-    start = _network.initial_parameters(members, sizes, d, len(shape.kernels), rng)
-    weights, losses = _trainer.train(
-        {name: tensor(value) for name, value in start.items()},
-        likelihood,
-        Data(_squashed(factor, data.X), scaled(data.y), data.weights),
-        rows,
-        recipe,
-        target.step / target.scale,
-        scaled(bounds),
-        rng,
-        progress,
-    )
-    w = weights.pop("alpha") @ shape.kernels
-    return factor | {"network": weights, "w": w, "losses": losses + np.log(target.scale)}
 
 
 def distances_outside(factor: Factor, X: np.ndarray) -> np.ndarray:
@@ -92,17 +31,17 @@ def distribution(factor: Factor, rows: np.ndarray, earlier: np.ndarray) -> Warpe
     """``rows`` are the inputs with one more column: the share of doubt about each row."""
     if earlier.size:
         rows = np.hstack([rows[:, :-1], earlier, rows[:, -1:]])
-    count = len(factor["w"]) + 1
+    count = len(factor["w"]) + 1 + len(factor.get("piles", ()))
     return WarpedDistribution(
         rows, partial(_members, factor), count, factor["nodes"], factor["bounds"]
     )
 
 
 def _members(factor: Factor, rows: np.ndarray) -> Members:
-    """The networks' densities, and last a broad one that ignores x and takes over far away."""
+    """The networks' densities, a broad one that ignores x and takes over far away, and piles."""
     X, doubt, count = rows[:, :-1], rows[:, -1], len(factor["w"])
-    network = {name: torch.tensor(value) for name, value in factor["network"].items()}
-    inputs = torch.tensor(_squashed(factor, X)).expand(count, -1, -1)
+    network = _tensors(factor["network"])
+    inputs = torch.tensor(squashed(factor, X)).expand(count, -1, -1)
     mu, log_scale, h = (
         part.numpy() for part in _network.forward(network, inputs, factor["least_log_scale"])
     )
@@ -115,10 +54,27 @@ def _members(factor: Factor, rows: np.ndarray) -> Members:
     distance = np.linalg.norm(distances_outside(factor, X).clip(max=10), axis=1)
     trust = np.exp(-4 * distance**2) * (1 - doubt) * (1 - 1 / (factor["n_rows"] + 1))
     weights = np.column_stack([*[trust / count] * count, 1 - trust])
-    return Members(weights, location, KNEE * factor["y_scale"] * np.exp(log_scale), log_q)
+    members = Members(weights, location, KNEE * factor["y_scale"] * np.exp(log_scale), log_q)
+    return _with_piles(members, factor, inputs, trust[:, None]) if "piles" in factor else members
 
 
-def _input_scales(X: np.ndarray) -> dict[str, np.ndarray]:
+def _with_piles(
+    members: Members, factor: Factor, inputs: torch.Tensor, trust: np.ndarray
+) -> Members:
+    learnt = _piles.log_probabilities(_tensors(factor["classifier"]), inputs).exp().mean(0).numpy()
+    shares = trust * learnt + (1 - trust) * factor["class_shares"]
+    location, scale, log_q = _piles.geometry(factor["piles"], factor["nodes"])
+    each = np.ones(shares[:, :-1].shape)
+    piles = Members(shares[:, :-1], each * location, each * scale, each[..., None] * log_q)
+    members = members._replace(weights=members.weights * shares[:, -1:])
+    return Members(*(np.concatenate(pair, axis=1) for pair in zip(members, piles, strict=True)))
+
+
+def _tensors(weights: dict[str, np.ndarray]) -> dict[str, torch.Tensor]:
+    return {name: torch.tensor(value) for name, value in weights.items()}
+
+
+def input_scales(X: np.ndarray) -> dict[str, np.ndarray]:
     low, fifth, median, ninety_fifth, high = np.transpose(
         [np.quantile(column, [0, 0.05, 0.5, 0.95, 1]) for column in X.T]
     )
@@ -128,7 +84,7 @@ def _input_scales(X: np.ndarray) -> dict[str, np.ndarray]:
     return {"x_low": low, "x_high": high, "x_location": median, "x_scale": scale}
 
 
-def _squashed(factor: Factor, X: np.ndarray) -> np.ndarray:
+def squashed(factor: Factor, X: np.ndarray) -> np.ndarray:
     """Robustly scaled, then 3·asinh(z/3), so that a wild input cannot swamp a layer."""
     margin = _MARGIN * (factor["x_high"] - factor["x_low"])
     z = X.clip(factor["x_low"] - margin, factor["x_high"] + margin)

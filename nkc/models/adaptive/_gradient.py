@@ -1,5 +1,5 @@
 """The gradient of the training loss, written out: for so small a model, autograd costs more than
-the arithmetic. It is tested against autograd, which also serves a target with bounds.
+the arithmetic. It is tested against autograd, which also serves a target with bounds, and piles.
 """
 
 import torch
@@ -8,18 +8,19 @@ from torch.nn.functional import pad, silu, softplus
 
 from nkc.models._operations import multiply
 from nkc.models._training import Parameters
-from nkc.models.adaptive._network import Likelihood, trapezoid_weights
+from nkc.models.adaptive._network import Likelihood, Objective, trapezoid_weights
 from nkc.models.adaptive._shape import KNEE
 
 
 def by_autograd(
-    likelihood: Likelihood, p: Parameters, X: Tensor, y: Tensor, w: Tensor, exact: bool
+    likelihood: Objective, p: Parameters, X: Tensor, y: Tensor, w: Tensor, exact: bool
 ) -> Parameters:
     """The gradient of −Σ w·log p(y|x). Shapes: X (M, n, dx); y and the weights w (M, n)."""
     with torch.enable_grad():
         live = {name: value.detach().requires_grad_() for name, value in p.items()}
         loss = -(likelihood(live, X, y, exact) * w).sum()
-        return dict(zip(live, torch.autograd.grad(loss, [*live.values()]), strict=True))
+        gradients = torch.autograd.grad(loss, [*live.values()], materialize_grads=True)
+        return dict(zip(live, gradients, strict=True))
 
 
 class ByHand:

@@ -1,5 +1,6 @@
 """The members' networks, stacked along a first axis, and their likelihood."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,9 @@ from torch.nn.functional import pad, silu, softplus
 
 from nkc.models._training import Parameters
 from nkc.models.adaptive._shape import KNEE
+
+# What training maximises, called as a `Likelihood` is.
+Objective = Callable[[Parameters, Tensor, Tensor, bool], Tensor]
 
 
 def initial_parameters(

@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from nkc.models._training import Parameters, as_array, flushing_denormals, one_thread
 from nkc.models.adaptive import _gradient
-from nkc.models.adaptive._network import Likelihood
+from nkc.models.adaptive._network import Likelihood, Objective
 
 _CHECKS = 50
 # Steps take the exact Z once the trapezoid rule costs this many nats: it would blunt sharp peaks.
@@ -66,6 +66,10 @@ class Data(NamedTuple):
     y: np.ndarray
     weights: np.ndarray
 
+    def take(self, rows: np.ndarray) -> "Data":
+        weights = self.weights[rows]
+        return Data(self.X[rows], self.y[rows], weights / weights.mean())
+
 
 def folds(n: int, held_out: int, members: int, rng: np.random.Generator) -> list[np.ndarray]:
     """Each member's validation rows and training rows. Folds differ, so every row trains some."""
@@ -76,7 +80,7 @@ def folds(n: int, held_out: int, members: int, rng: np.random.Generator) -> list
 
 def train(
     start: Parameters,
-    likelihood: Likelihood,
+    likelihood: Objective,
     data: Data,
     rows: list[np.ndarray],
     recipe: Recipe,
@@ -103,9 +107,10 @@ def train(
     held_batches = [batch(part) for part in np.array_split(held, held.shape[1] // 512 + 1, axis=1)]
     held_weight = tensor(data.weights[held].sum(axis=1))
     live, average, best = ({name: v.clone() for name, v in start.items()} for _ in range(3))
-    bounded = likelihood.bounds is not None
     gradient = (
-        partial(_gradient.by_autograd, likelihood) if bounded else _gradient.ByHand(likelihood)
+        _gradient.ByHand(likelihood)
+        if isinstance(likelihood, Likelihood) and likelihood.bounds is None
+        else partial(_gradient.by_autograd, likelihood)
     )
     optimiser = _AdamW(live, recipe)
     lowest, history = tensor(np.full(len(held), np.inf)), []
@@ -125,9 +130,11 @@ def train(
             # The average spans about the last twentieth of the steps so far.
             torch._foreach_lerp_([*average.values()], [*live.values()], min(1, 20 / done))
             if done in checks:
-                gap = likelihood(live, x, y) - likelihood(live, x, y, exact=False)
+                gap = likelihood(live, x, y, True) - likelihood(live, x, y, False)
                 exact = exact or bool(gap.mean() > _LARGEST_GAP)
-                total = sum((likelihood(average, x, y) * w).sum(1) for x, y, w in held_batches)
+                total = sum(
+                    (likelihood(average, x, y, True) * w).sum(1) for x, y, w in held_batches
+                )
                 history.append(-total / held_weight)
                 better = history[-1] < lowest
                 lowest[better] = history[-1][better]

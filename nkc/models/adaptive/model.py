@@ -15,6 +15,7 @@ from nkc.distribution import Distribution
 from nkc.estimator import ConditionalDensityEstimator
 from nkc.models import _training
 from nkc.models.adaptive import _factor, _target, _trainer
+from nkc.models.adaptive._fitting import Fitter
 from nkc.models.adaptive._trainer import Data
 
 # In ranges of a column; the broad density has 15% of the weight by then.
@@ -91,27 +92,25 @@ class AdaptiveNKC(ConditionalDensityEstimator):
             inputs, targets = self._training_data(X, y, standardize=False)
             held = None if validation is None else self._validation_data(validation)
             bounds = _checked_bounds(self.bounds, np.vstack([targets, *(held or ())[1:]]))
-            recipe = self._recipe(len(inputs))
+            steps = self._recipe(len(inputs)).steps * self.n_targets_
             described = [_target.describe(column) for column in targets.T]
             _warn_of_ties(described, y)
 
-            self._factors = []
-            with _training.progress_bar(self, recipe.steps * self.n_targets_) as progress:
-                for j in range(self.n_targets_):
-                    factor = _factor.fit_factor(
+            with _training.progress_bar(self, steps) as progress:
+                fitter = Fitter(self.d, self.n_members, self._recipe, device, rng, progress)
+                self._factors = [
+                    fitter.fit(
                         _link(j, inputs, targets, weights),
                         None if held is None else _link(j, *held, None),
                         described[j],
                         bounds[j],
-                        self.d,
-                        self.n_members,
-                        recipe,
-                        device,
-                        rng,
-                        progress,
                     )
-                    self._factors.append(factor)
-            self.validation_loss_ = sum(factor.pop("losses") for factor in self._factors)
+                    for j in range(self.n_targets_)
+                ]
+            losses = [factor.pop("losses") for factor in self._factors]
+            # A factor with piles trains on fewer rows, and may have made fewer checks.
+            checks = min(part.shape[1] for part in losses)
+            self.validation_loss_ = sum(part[:, -checks:] for part in losses)
         return self
 
     def predict_distribution(self, X: ArrayLike) -> Distribution:
