@@ -24,8 +24,8 @@ test: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(PYTEST) tests notebooks $(NBVAL)
 	$(MAKE) --no-print-directory book
+	$(PYTEST) tests notebooks $(NBVAL)
 
 # Run the notebooks alone, and compare their outputs with the stored ones.
 validate: $(INSTALLED)
@@ -40,6 +40,7 @@ reproduce: $(INSTALLED)
 # Run the notebooks again and store their outputs, after a change to code or stored runs.
 notebooks: $(INSTALLED)
 	$(BIN)/python notebooks/refresh.py notebooks/*.ipynb
+	$(BIN)/python book/picture.py
 
 clean:
 	rm -rf _build

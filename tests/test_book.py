@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import nkc
+from nkc.data.sources import SOURCES
 from nkc.experiments import summaries, table1
 from nkc.experiments.notebooks import TITLES, number
 
@@ -62,3 +63,9 @@ def test_the_readme_quotes_the_stored_runs():
         pairs = cells.loc[name, ["mean", "published"]].map(number).to_numpy()
         line = " | ".join([TITLES[name], *(f"{ours} ({paper})" for ours, paper in pairs)])
         assert f"| {line} |" in readme
+
+
+def test_every_table_has_bibtex():
+    entries = (ROOT / "book" / "data.bib").read_text("utf-8")
+    for name, source in SOURCES.items():
+        assert source.follows or f"url = {{{source.url}}}" in entries, name

@@ -1,3 +1,4 @@
+import io
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import nkc
 from nkc import cli
 from nkc.evaluation.significance import best_and_comparable, mean_interval, wilcoxon_p
 from nkc.experiments import ledger, summaries
+from nkc.experiments._ledger_formats import as_csv, as_latex
 from nkc.experiments.notebooks import check_parameters, experiment_rows, number, show
 from nkc.experiments.spec import find_experiment
 
@@ -87,7 +89,10 @@ def test_the_ledgers_rule_for_a_lead():
 def test_every_ledger_entry_has_its_own_anchor_and_a_command_that_plans():
     entries = ledger.entries({name: nkc.load_results(name) for name in ledger.SOURCES})
     assert entries["anchor"].is_unique and len(entries.loc["table1"]) == 32
-    assert ledger.as_latex(entries).isascii()
+    assert as_latex(entries).isascii()
+    table = pd.read_csv(io.StringIO(as_csv(entries.loc["table1"])))
+    assert ((table["low"] < table["ours"]) & (table["ours"] < table["high"])).all()
+    np.testing.assert_array_equal(table["published"], summaries.published())
     for words in entries["command"].str.split():
         if words[0] == "nkc":
             o = cli._parser().parse_args(words[1:])

@@ -31,12 +31,17 @@ class Assessment:
     gain_error: float
 
 
-def assess(X: pd.DataFrame, y: pd.Series, seed: int, **settings: Any) -> Assessment:
+def split(y: pd.Series, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """The held-out rows, in order, and the training rows."""
     order = np.random.default_rng(seed).permutation(len(y))
     held, train = np.split(order, [min(round(_HELD_OUT * len(y)), _MOST_HELD_OUT)])
-    held.sort()
     if y.iloc[train].nunique() == 1:
         raise ValueError(f"{y.name!r} has too few different values to hold any rows out.")
+    return np.sort(held), train
+
+
+def assess(X: pd.DataFrame, y: pd.Series, seed: int, **settings: Any) -> Assessment:
+    held, train = split(y, seed)
     data, X_held, y_held = (X.iloc[train], y.iloc[train]), X.iloc[held], y.iloc[held]
     ours = AdaptiveNKC(random_state=seed, **settings).fit(*data).predict_distribution(X_held)
     with warnings.catch_warnings():

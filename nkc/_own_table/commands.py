@@ -29,6 +29,7 @@ def fit(options: argparse.Namespace) -> int:
         X, y, settings = _training_table(options)
         from nkc._own_table import assessment
 
+        assessment.split(y, options.seed)  # Refuses a nearly constant target before training.
         model = nkc.AdaptiveNKC(random_state=options.seed, **settings).fit(X, y)
     # The warnings about this table have been given.
     with warnings.catch_warnings(action="ignore", category=DataWarning):
