@@ -120,11 +120,12 @@ def _paper_claims(runs: Runs) -> Iterator[Entry]:
         yield _effect(f"one-term-{name}", claim, "–", lead, _command("audit", name, "NKC3"))
     for rival, names in (("LSCDE", ()), ("CVAE", ("mixture200", "mixture300"))):
         for name in (*table1.BENCHMARKS, *names):
+            behind, ahead = paper[name][["NKC3", rival]].sort_values().index
             yield _effect(
-                f"beats-{rival.lower()}-{name}",
-                f"NKC3 beats {rival}: {TITLES[name]}",
-                number(paper[name, "NKC3"] - paper[name, rival], "+.2f"),
-                _scores(rows, name, "NKC3") - _scores(rows, name, rival),
+                f"order-{rival.lower()}-{name}",
+                f"{ahead} beats {behind}: {TITLES[name]}",
+                number(paper[name, ahead] - paper[name, behind], "+.2f"),
+                _scores(rows, name, ahead) - _scores(rows, name, behind),
                 _command("table1", name, f"NKC3,{rival}"),
             )
     truth = rows.pivot_table("true_log_likelihood", "run", "dataset")
