@@ -81,6 +81,11 @@ def test_the_ledgers_rule_for_a_figure(published, verdict):
     assert ledger.compare(values[:1], published) == "too few runs"
 
 
+def test_a_wide_interval_agrees_with_nothing():
+    values = pd.Series([10.0, 20.0, 30.0])
+    assert [ledger.compare(values, v) for v in (20, 99)] == ["undecided", "ours is worse"]
+
+
 def test_the_ledgers_rule_for_a_lead():
     effects = [1, 1.1, 0.9], [-1, -1.1, -0.9], [2, -1, 1]
     assert [ledger.judge(pd.Series(e)) for e in effects] == ["holds", "fails", "not shown"]
@@ -91,7 +96,7 @@ def test_every_ledger_entry_has_its_own_anchor_and_a_command_that_plans():
     assert entries["anchor"].is_unique and len(entries.loc["table1"]) == 32
     assert as_latex(entries).isascii()
     table = pd.read_csv(io.StringIO(as_csv(entries.loc["table1"])))
-    assert ((table["low"] < table["ours"]) & (table["ours"] < table["high"])).all()
+    assert table["ours"].between(table["low"], table["high"]).all()
     np.testing.assert_array_equal(table["published"], summaries.published())
     for words in entries["command"].str.split():
         if words[0] == "nkc":

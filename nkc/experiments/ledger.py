@@ -12,6 +12,8 @@ from nkc.experiments.notebooks import TITLES, number, with_interval
 
 # A figure agrees if it lies within this many nats of our 95% interval.
 MARGIN = 0.05
+# Unless the interval is wider than this, and so would hold almost any figure.
+WIDEST = 3
 # Two times or divergences are "about the same" within this factor.
 SIMILAR = 1.5
 
@@ -46,7 +48,7 @@ def compare(values: pd.Series, published: float, higher_is_better: bool = True) 
         return "too few runs"
     _, low, high = mean_interval(values)
     if low - MARGIN <= published <= high + MARGIN:
-        return "agrees"
+        return "agrees" if high - low <= WIDEST else "undecided"
     return "ours is better" if (low > published) == higher_is_better else "ours is worse"
 
 
