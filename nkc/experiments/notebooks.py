@@ -129,4 +129,6 @@ def show(table: pd.DataFrame) -> HTML:
     """A table of text as HTML, with data sets by their titles. ``**text**`` is bold."""
     table = table.rename(index=TITLES, columns=TITLES).fillna("–")
     html = table.to_html(border=0, index_names=False)
+    # A narrow cell may break before an interval or an error, but not within one.
+    html = re.sub(r"\[.*?\]|± | = ", lambda part: part[0].replace(" ", "&nbsp;"), html)
     return HTML(re.sub(r"\*\*(.+?)\*\*", r"<strong>\1</strong>", html))
