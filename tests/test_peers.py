@@ -42,7 +42,11 @@ def test_the_integrator_sees_missing_mass(monkeypatch):
     dist = make_branches(1).truth([[0.2], [1.0]])
     assert leaderboard.integration_error(dist) < 1e-6
     pdf = type(dist).pdf
-    monkeypatch.setattr(type(dist), "pdf", lambda self, y: 0.99 * pdf(self, y))
+
+    def second_row_short(self, y):
+        return pdf(self, y) * np.where(self.std() == dist[1].std(), 0.99, 1)
+
+    monkeypatch.setattr(type(dist), "pdf", second_row_short)
     assert leaderboard.integration_error(dist) == pytest.approx(0.01, abs=1e-5)
 
 

@@ -103,7 +103,7 @@ def _runs_numbered(profile: str, number: int) -> list[Run]:
 
 def integration_error(dist: Distribution) -> float:
     """The largest |∫p − 1| among the rows, by Simpson's rule on points that no model uses."""
-    return max(abs(_mass(dist[i]) - 1) for i in range(len(dist)))
+    return float(np.abs([_mass(dist[i]) - 1 for i in range(len(dist))]).max())
 
 
 def _mass(dist: Distribution) -> float:

@@ -33,15 +33,15 @@ class Fitter:
         """If the first fit misses some piles, they become classes and the rest is fitted again."""
         shared = _factor.input_scales(data.X) | {"bounds": bounds, "n_rows": len(data.y)}
         factor = shared | self._density(shared, data, validation, target)
+        if not len(piles := _piles.find(data.y, target)):
+            return factor
         probes = data.take(np.random.default_rng(0).permutation(len(data.y))[:_PROBE_ROWS])
 
         def at_probes(fitted: Factor) -> Distribution:
             rows = np.c_[probes.X, np.zeros(len(probes.y))]
             return _factor.distribution(fitted, rows, rows[:, :0])
 
-        if len(piles := _piles.find(data.y, target)):
-            piles = _piles.missed(piles, data.y, at_probes(factor))
-        if not len(piles):
+        if not len(piles := _piles.missed(piles, data.y, at_probes(factor))):
             return factor
         # A flat pile can be worse than a blunt peak, if the rows in it are not spread evenly.
         both = factor, self._around_piles(shared, piles, data, validation)
