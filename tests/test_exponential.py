@@ -15,6 +15,7 @@ from nkc import KCEF, KEF, DataWarning
 from nkc.models.exponential import _solvers
 from nkc.models.exponential._expansion import Expansion, Kernel, Points, held_out_loss
 from nkc.models.exponential._hmc import hmc
+from nkc.models.exponential._lanczos import shifted_solutions
 
 FOUR = np.array([[-1.0], [0.0], [0.5], [2.0]])
 WIDTH, PENALTY, PRECISION = 1.3, 0.05, 0.25
@@ -200,6 +201,31 @@ def test_a_failed_factorisation_falls_back_to_the_same_system():
     matrix = np.array([[4.0, 2, 1], [2, -3, 0.5], [1, 0.5, 2]])
     found = _solvers._solved(matrix.copy(), 0.5, np.ones(3))
     np.testing.assert_allclose((matrix + 0.5 * np.eye(3)) @ found, 1)
+
+
+@given(st.integers(0, 2**32 - 1), st.integers(1, 40))
+def test_one_iteration_solves_every_shifted_system(seed, rank):
+    rng = np.random.default_rng(seed)
+    root, right, shifts = rng.normal(size=(40, rank)), rng.normal(size=40), [10, 0.1, 1e-3]
+    found = shifted_solutions(root @ root.T, right, shifts, 41)
+    for shift in shifts:
+        expected = np.linalg.solve(root @ root.T + shift * np.eye(40), right)
+        np.testing.assert_allclose(found[shift], expected, atol=1e-8 / shift)
+
+
+def test_several_penalties_give_what_each_gives_alone(rng, monkeypatch):
+    data, new = (Points(rng.normal(size=(n, 1)), rng.normal(size=(n, 2))) for n in (600, 20))
+    factorised, solved = [], _solvers._solved
+
+    def fits(penalties):
+        return list(_solvers.solve("full", data, None, Kernel(1, 1), penalties, 0.25, 0))
+
+    monkeypatch.setattr(_solvers, "_solved", lambda *a: factorised.append(a) or solved(*a))
+    penalties = [1e-1, 1e-2, 1e-3, 1e-6]
+    together = fits(penalties)
+    assert 0 < len(factorised) < len(penalties), "both ways of solving must be in the test"
+    for f, penalty in zip(together, penalties, strict=True):
+        np.testing.assert_allclose(f.value(new), fits([penalty])[0].value(new), atol=1e-7)
 
 
 def test_nystroms_working_memory_does_not_grow_with_the_rows(rng):

@@ -25,14 +25,17 @@ def refined_nodes(
     step = width / 4
     near = np.unique(np.round((centers[:, None] - low) / step) + np.arange(-20, 21)) * step + low
     nodes = np.r_[low, near[(near > low + step / 2) & (near < high - step / 2)], high]
+    ends = log_q(nodes)
     while len(nodes) < _MOST_NODES:
-        middles, ends = (nodes[:-1] + nodes[1:]) / 2, log_q(nodes)
-        miss = np.abs(log_q(middles) - (ends[:-1] + ends[1:]) / 2).max(axis=1)
+        middles = (nodes[:-1] + nodes[1:]) / 2
+        at_middles = log_q(middles)
+        miss = np.abs(at_middles - (ends[:-1] + ends[1:]) / 2).max(axis=1)
         if len(nodes) < 64:
             miss[:] = np.inf
         worst = np.argsort(-miss, kind="stable")[: _MOST_NODES - len(nodes)]
-        finer = np.union1d(nodes, middles[worst[miss[worst] > _TOLERANCE]])
+        halved = worst[miss[worst] > _TOLERANCE]
+        finer, origin = np.unique(np.r_[nodes, middles[halved]], return_index=True)
         if len(finer) == len(nodes):
             break
-        nodes = finer
+        nodes, ends = finer, np.concatenate([ends, at_middles[halved]])[origin]
     return nodes

@@ -14,8 +14,12 @@ from scipy.linalg import cho_factor, cho_solve, pinvh
 
 from nkc._arrays import blocks
 from nkc.models.exponential._expansion import Expansion, Kernel, Points
+from nkc.models.exponential._lanczos import shifted_solutions
 
 SOLVERS = ("nystrom", "full", "random_dimensions", "lite")
+
+# One factorisation costs about as much as a Lanczos step for each of this many unknowns.
+_UNKNOWNS_PER_STEP = 24
 
 # A basis function is the derivative of the kernel at one centre along one coordinate.
 Basis = tuple[np.ndarray, np.ndarray]
@@ -49,14 +53,22 @@ def draw_basis(solver: str, n: int, d: int, m: int, rng: np.random.Generator) ->
 def _full(
     data: Points, kernel: Kernel, penalties: Sequence[float], precision: float
 ) -> Iterator[Expansion]:
-    """(G + nλI) β = h/λ, where h stacks the gradient of ξ = mean[Δk + bᵀ∇k] at the data."""
+    """(G + nλI) β = h/λ, where h stacks the gradient of ξ = mean[Δk + bᵀ∇k] at the data.
+
+    Several penalties share one iteration. Those that it leaves unsolved, and a single one, get a
+    Cholesky factorisation.
+    """
     (n, d), b = data.y.shape, -precision * data.y
     gram = np.empty((n, d, n * d))
     for rows in blocks(n, n * d * d):
         gram[rows] = _basis_gradients(kernel, data.take(rows), data, np.divmod(np.arange(n * d), d))
     h = Expansion(kernel, data, np.zeros(n), b / n, 1 / n).gradient(data).ravel()
-    for penalty in penalties:
-        beta = _solved(gram.reshape(n * d, -1).copy(), n * penalty, h / penalty).reshape(n, d)
+    ridges, gram = [n * penalty for penalty in penalties], gram.reshape(n * d, -1)
+    steps = (len(ridges) - 1) * len(gram) // _UNKNOWNS_PER_STEP
+    found = shifted_solutions(gram, h, ridges, min(steps, len(gram) // 4))
+    for penalty, ridge in zip(penalties, ridges, strict=True):
+        solution = found[ridge] if ridge in found else _solved(gram.copy(), ridge, h)
+        beta = solution.reshape(n, d) / penalty
         yield Expansion(kernel, data, np.zeros(n), beta - b / (n * penalty), -1 / (n * penalty))
 
 

@@ -131,10 +131,12 @@ class KCEF(ConditionalDensityEstimator):
 
     def _h(self, f: Expansion, X: np.ndarray) -> np.ndarray:
         width, centers = f.kernel.input_width, np.asarray(f.centers.x)
-        return np.c_[gaussian(squared_distances(X / width, centers / width)), np.ones(len(X))]
+        nearness = gaussian(squared_distances(X / width, centers / width))
+        return np.column_stack([nearness, np.ones(len(X))])
 
     def _w(self, f: Expansion, y: np.ndarray) -> np.ndarray:
-        return np.c_[f.terms(Points(y)), np.square(y / self._base_scale).sum(axis=1) / -2]
+        base = np.square(y / self._base_scale).sum(axis=1) / -2
+        return np.column_stack([f.terms(Points(y)), base])
 
     def _box(self, f: Expansion) -> Box:
         """Beyond it the log-density is continued along a line, at about the base's slope."""
