@@ -97,6 +97,8 @@ def test_every_ledger_entry_has_its_own_anchor_and_a_command_that_plans():
     assert as_latex(entries).isascii()
     table = pd.read_csv(io.StringIO(as_csv(entries.loc["table1"])))
     assert table["ours"].between(table["low"], table["high"]).all()
+    means = summaries.cells(nkc.load_results("table1"))["mean"]
+    np.testing.assert_allclose(table["ours"], means, rtol=1e-5)
     np.testing.assert_array_equal(table["published"], summaries.published())
     for words in entries["command"].str.split():
         if words[0] == "nkc":

@@ -7,11 +7,12 @@ import pandas as pd
 from IPython.display import HTML
 
 _SHOWN = ["claim", "published", "ours", "verdict"]
+_NUMBERS = ["mean", "low", "high"]
 
 
 def as_html(part: pd.DataFrame, filename: str) -> HTML:
     """Each claim opens to its command and its link. The downloads are held in the page itself."""
-    safe = part.map(escape)
+    safe = part.drop(columns=_NUMBERS).map(escape)
     safe["claim"] = [
         f'<details id="{line.anchor}"><summary>{line.claim}</summary><code>{line.command}</code> '
         f'<a href="#{line.anchor}">link</a></details>'
@@ -31,8 +32,8 @@ def as_html(part: pd.DataFrame, filename: str) -> HTML:
 def as_csv(part: pd.DataFrame) -> str:
     """With plain minus signs, and no leading plus, which a spreadsheet takes for a formula."""
     plain = part.replace({"^–$": "", "−": "-", r"\+": ""}, regex=True)
-    bounds = plain["ours"].str.extract(r"^(.*?)(?: \[(.*), (.*)\])?$")
-    plain[["ours", "low", "high"]] = bounds.to_numpy()
+    plain[_NUMBERS] = part[_NUMBERS].map("{:.6g}".format, na_action="ignore")
+    plain["ours"] = plain["mean"].where(plain["mean"].notna(), plain["ours"])
     columns = ["anchor", "claim", "published", "ours", "low", "high", "verdict", "command"]
     return plain[columns].to_csv(index=False, lineterminator="\n")
 

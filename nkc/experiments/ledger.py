@@ -1,7 +1,7 @@
 """Every table, figure and empirical claim of the two sources, judged against the runs."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -26,9 +26,22 @@ class Entry(NamedTuple):
     anchor: str
     claim: str
     published: str
-    ours: str
+    # Our values, one for each run, or a text where there is no interval to give.
+    ours: pd.Series | str
     verdict: str
     command: str
+    style: str = ".2f"
+
+    def record(self) -> dict[str, Any]:
+        """With ``ours`` as shown, and any ``mean``, ``low`` and ``high`` to all their digits."""
+        fields = self._asdict()
+        values, style = fields["ours"], fields.pop("style")
+        if isinstance(values, str):
+            return fields
+        if values.empty:
+            return fields | {"ours": "–"}
+        estimate = summaries.intervals(values.to_frame()).iloc[0].drop("runs")
+        return fields | {"ours": with_interval(estimate, style), **estimate}
 
 
 def entries(runs: Runs) -> pd.DataFrame:
@@ -39,7 +52,8 @@ def entries(runs: Runs) -> pd.DataFrame:
         "slides_table": _slides_table,
         "slides": _slides_claims,
     }
-    return pd.concat({name: pd.DataFrame(part(runs)) for name, part in parts.items()}).droplevel(1)
+    tables = {name: pd.DataFrame(map(Entry.record, part(runs))) for name, part in parts.items()}
+    return pd.concat(tables).droplevel(1)
 
 
 def compare(values: pd.Series, published: float, higher_is_better: bool = True) -> str:
@@ -58,12 +72,6 @@ def judge(effect: pd.Series) -> str:
     return "holds" if low > 0 else "fails" if high < 0 else "not shown"
 
 
-def _estimate(values: pd.Series, style: str = ".2f") -> str:
-    if values.empty:
-        return "–"
-    return with_interval(summaries.intervals(values.to_frame()).iloc[0], style)
-
-
 def _command(experiment: str, datasets: str = "", methods: str = "") -> str:
     chosen = [f"--{k} {v}" for k, v in (("datasets", datasets), ("methods", methods)) if v]
     return " ".join(["nkc reproduce", experiment, "--profile paper", *chosen])
@@ -72,7 +80,7 @@ def _command(experiment: str, datasets: str = "", methods: str = "") -> str:
 def _effect(anchor: str, claim: str, published: str, effect: pd.Series, command: str) -> Entry:
     effect = effect.dropna()
     verdict = judge(effect) if len(effect) > 1 else "too few runs"
-    return Entry(anchor, claim, published, _estimate(effect, "+.3f"), verdict, command)
+    return Entry(anchor, claim, published, effect, verdict, command, "+.3f")
 
 
 def _ratio(anchor: str, claim: str, ratio: float, holds: bool, command: str) -> Entry:
@@ -95,7 +103,7 @@ def _table1(runs: Runs) -> Iterator[Entry]:
             f"table1-{name}-{method.lower()}",
             f"{TITLES[name]}, {method}",
             number(figure),
-            _estimate(ours),
+            ours,
             compare(ours, figure),
             _command("table1", name, method),
         )
@@ -155,7 +163,7 @@ def _slides_table(runs: Runs) -> Iterator[Entry]:
             f"nll-{name}-{method.lower()}",
             f"{TITLES[name]}, {method}",
             number(figure),
-            _estimate(ours),
+            ours,
             compare(ours, figure, higher_is_better=False),
             _command("joint", name, method),
         )
