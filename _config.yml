@@ -18,6 +18,9 @@ sphinx:
       navbar_persistent: []
     bibtex_reference_style: author_year
     autodoc_typehints: none
+    autodoc_preserve_defaults: true
+    nb_code_prompt_show: Show the code
+    nb_code_prompt_hide: Hide the code
     autodoc_member_order: bysource
     napoleon_use_ivar: true
     strip_signature_backslash: true  # keeps the underscore that ends a fitted attribute

@@ -28,6 +28,9 @@ FAULTS = """() => {
     "broken image": all("img").filter(e => !e.naturalWidth),
     "no alt text": all("img").filter(e => !e.alt || e.alt.endsWith(".png")),
     "cut off": all("*").filter(cutOff),
+    // On a phone a wide table may scroll, but on a desktop it must be seen whole.
+    "table too wide": all("table").filter(e => innerWidth > 1000
+      && e.scrollWidth > e.closest("article").firstElementChild.clientWidth + 1),
     "markup as text": all("p").filter(e => /\\$|\\{(doc|glue|ref|cite)|\\bnan\\b/.test(
       [...e.childNodes].filter(n => n.nodeName != "CODE").map(n => n.textContent).join())),
   };
@@ -71,11 +74,12 @@ def test_a_page_is_whole_at_both_widths(tab, page):
 
 
 def test_the_check_sees_each_kind_of_fault(tab):
+    tab.set_viewport_size({"width": 1280, "height": 900})
     tab.set_content(
         '<article><p>$x$</p><span class="math">x</span><i data-mjx-error="x"></i><img src="data:,">'
-        '<div style="width: 9999px">x</div></article>'
+        '<table style="width: 9999px"><td>x</table></article>'
     )
-    assert len({fault.partition(":")[0] for fault in tab.evaluate(FAULTS)}) == 6
+    assert len({fault.partition(":")[0] for fault in tab.evaluate(FAULTS)}) == 7
 
 
 @cache

@@ -14,6 +14,8 @@ from nkc._checks import check_choice
 from nkc.experiments import runner, store
 from nkc.experiments.spec import find_experiment
 
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
 TITLES = {
     "ailerons": "Ailerons",
     "friedman": "Friedman",
@@ -86,8 +88,14 @@ def experiment_rows(
 
 
 def number(value: float, style: str = ".2f") -> str:
-    """With a true minus sign, and a dash for no value."""
-    return "–" if pd.isna(value) else format(value, f"{style[:-3]}z{style[-3:]}").replace("-", "−")
+    """With a true minus sign, a written power of ten, and a dash for no value."""
+    if pd.isna(value):
+        return "–"
+    text = format(value, f"{style[:-3]}z{style[-3:]}")
+    if style.endswith("e"):
+        digits, exponent = text.split("e")
+        text = f"{digits} × 10{str(int(exponent)).translate(_SUPERSCRIPTS)}"
+    return text.replace("-", "−")
 
 
 def with_interval(estimate: pd.Series, style: str = "+.2f") -> str:
