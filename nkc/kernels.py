@@ -15,6 +15,10 @@ _MEDIAN_SAMPLE = 2000
 
 def squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Shapes: a (n, d), b (m, d) → (n, m)."""
+    if a.shape[1] == b.shape[1] == 1:
+        # The same numbers as cdist's, several times sooner.
+        r = np.subtract(a, b.T, dtype=float)
+        return np.square(r, out=r)
     return cdist(a, b, "sqeuclidean")
 
 

@@ -59,17 +59,40 @@ def _full(
     Cholesky factorisation.
     """
     (n, d), b = data.y.shape, -precision * data.y
-    gram = np.empty((n, d, n * d))
-    for rows in blocks(n, n * d * d):
-        gram[rows] = _basis_gradients(kernel, data.take(rows), data, np.divmod(np.arange(n * d), d))
-    h = Expansion(kernel, data, np.zeros(n), b / n, 1 / n).gradient(data).ravel()
-    ridges, gram = [n * penalty for penalty in penalties], gram.reshape(n * d, -1)
+    gram, h = (_scalar_system if d == 1 else _system)(data, kernel, b)
+    ridges = [n * penalty for penalty in penalties]
     steps = (len(ridges) - 1) * len(gram) // _UNKNOWNS_PER_STEP
     found = shifted_solutions(gram, h, ridges, min(steps, len(gram) // 4))
     for penalty, ridge in zip(penalties, ridges, strict=True):
         solution = found[ridge] if ridge in found else _solved(gram.copy(), ridge, h)
         beta = solution.reshape(n, d) / penalty
         yield Expansion(kernel, data, np.zeros(n), beta - b / (n * penalty), -1 / (n * penalty))
+
+
+def _system(data: Points, kernel: Kernel, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """G (nd, nd) and h (nd,), from the base's score b (n, d)."""
+    n, d = data.y.shape
+    gram = np.empty((n, d, n * d))
+    for rows in blocks(n, n * d * d):
+        gram[rows] = _basis_gradients(kernel, data.take(rows), data, np.divmod(np.arange(n * d), d))
+    h = Expansion(kernel, data, np.zeros(n), b / n, 1 / n).gradient(data)
+    return gram.reshape(n * d, -1), h.ravel()
+
+
+def _scalar_system(data: Points, kernel: Kernel, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`_system` for the one target of a chain's link, with each kernel evaluated once.
+
+    G = γ(1 − t)k, and h = mean[G b + γ r (G + 2γk)] over the centres.
+    """
+    y, gamma, n = data.y[:, 0], kernel.gamma, len(data.y)
+    gram, h = np.empty((n, n)), np.empty(n)
+    for rows in blocks(n, 8 * n):
+        k, t = kernel.between(data.take(rows), data)
+        k *= gamma
+        G = np.multiply(np.subtract(1, t, out=t), k, out=gram[rows])
+        r = np.subtract(y[rows, None], y, out=t)
+        h[rows] = G @ b[:, 0] + gamma * (np.vecdot(r, G) + 2 * np.vecdot(r, k))
+    return gram, h / n
 
 
 def _nystrom(
