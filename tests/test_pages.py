@@ -23,7 +23,9 @@ FAULTS = """() => {
   const cutOff = e => e.checkVisibility() && e.getBoundingClientRect().right > innerWidth + 1
     && !e.closest("mjx-assistive-mml") && !scrolls(e.parentElement);
   const faults = {
-    "maths not drawn": all(".math").filter(e => !e.querySelector("mjx-container svg")),
+    // The menu counts too: it shows every title, even on pages that load no MathJax.
+    "maths not drawn": [...document.querySelectorAll(".math")]
+      .filter(e => !e.querySelector("mjx-container svg")),
     "bad maths": all("[data-mjx-error], mjx-container [fill=red]"),
     "broken image": all("img").filter(e => !e.naturalWidth),
     "no alt text": all("img").filter(e => !e.alt || e.alt.endsWith(".png")),
