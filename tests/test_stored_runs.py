@@ -14,7 +14,7 @@ def test_no_stored_row_is_stale_or_repeated(name):
     assert sorted(runner.keys_of(rows)) == sorted(set(runner.keys_of(current)))
 
 
-@pytest.mark.parametrize("name", sorted({*EXPERIMENTS} - {"leaderboard", "joint"}))
+@pytest.mark.parametrize("name", EXPERIMENTS)
 def test_an_experiment_has_all_its_runs(name):
     experiment = find_experiment(name)
     assert nkc.load_results(name)[experiment.measure].count() == len(experiment.plan("paper"))
