@@ -65,6 +65,7 @@ def test_asking_for_runs_that_are_not_stored_says_how_to_train_them():
 
 def test_tables_escape_text_and_format_numbers():
     assert [number(-0.256), number(-1e-9, "+.2f"), number(np.nan)] == ["−0.26", "+0.00", "–"]
+    assert [number(-3.6e-4, ".0e"), number(0.21, "#.3g")] == ["−4 × 10⁻⁴", "0.210"]
     html = show(pd.DataFrame({"<i>": ["**<b>**"]})).data
     assert "<strong>&lt;b&gt;</strong>" in html and "<i>" not in html
 

@@ -91,7 +91,8 @@ def number(value: float, style: str = ".2f") -> str:
     """With a true minus sign, a written power of ten, and a dash for no value."""
     if pd.isna(value):
         return "–"
-    text = format(value, f"{style[:-3]}z{style[-3:]}")
+    sign = "+" if style.startswith("+") else ""
+    text = format(value, f"{sign}z{style.removeprefix(sign)}")
     if style.endswith("e"):
         digits, exponent = text.split("e")
         text = f"{digits} × 10{str(int(exponent)).translate(_SUPERSCRIPTS)}"
