@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from nkc import baselines, data, evaluation, plots
     from nkc._checks import DataWarning
-    from nkc._persistence import load
+    from nkc._saving import load
     from nkc.distribution import Distribution
-    from nkc.experiments.store import load_results
+    from nkc.experiments._engine.store import load_results
     from nkc.models.adaptive.model import AdaptiveNKC
     from nkc.models.chain import Chain
     from nkc.models.exponential.kcef import KCEF
@@ -44,8 +44,8 @@ _HOMES = {
     "Chain": "nkc.models.chain",
     "DataWarning": "nkc._checks",
     "Distribution": "nkc.distribution",
-    "load": "nkc._persistence",
-    "load_results": "nkc.experiments.store",
+    "load": "nkc._saving",
+    "load_results": "nkc.experiments._engine.store",
 }
 
 

@@ -13,9 +13,10 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from nkc import _persistence
+from nkc import _saving
 from nkc._checks import check_fraction
-from nkc._frames import encoding
+from nkc._splits import held_out_rows
+from nkc._tables import encoding
 from nkc.distribution import Distribution
 
 Pair = tuple[np.ndarray, np.ndarray]
@@ -29,7 +30,7 @@ class Estimator(BaseEstimator, ABC):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to one file, which :func:`nkc.load` reads."""
         check_is_fitted(self)
-        _persistence.save(self, path)
+        _saving.save(self, path)
 
     @contextmanager
     def _fitting(self) -> Iterator[None]:
@@ -188,12 +189,6 @@ def _as_columns(y: ArrayLike, n_rows: int | None) -> np.ndarray:
             f"X and y have inconsistent lengths: X has {n_rows} rows and y has {len(targets)}."
         )
     return targets.reshape(len(targets), -1)
-
-
-def held_out_rows(n: int, fraction: float, rng: np.random.Generator) -> list[np.ndarray]:
-    """Validation rows and training rows."""
-    check_fraction("validation_fraction", fraction)
-    return np.split(rng.permutation(n), [int(np.clip(round(fraction * n), 1, n - 2))])
 
 
 def location_and_scale(columns: np.ndarray, standardize: bool) -> Pair:

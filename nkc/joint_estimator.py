@@ -9,7 +9,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from nkc._arrays import Seed, generator
 from nkc._checks import check_count
-from nkc.estimator import Estimator, held_out_rows, location_and_scale
+from nkc._splits import held_out_rows
+from nkc.estimator import Estimator, location_and_scale
 
 
 class JointDensityEstimator(DensityMixin, Estimator):

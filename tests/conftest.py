@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
+from nkc._training import one_thread
 from nkc.data import TableUnavailable, load_table
-from nkc.models._training import one_thread
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")

@@ -15,8 +15,9 @@ from sklearn.preprocessing import StandardScaler
 import nkc
 from nkc import AdaptiveNKC, DataWarning
 from nkc.evaluation import coverage
-from nkc.models.adaptive import _factor, _gradient, _network, _shape, _trainer
+from nkc.models.adaptive import _factor, _shape
 from nkc.models.adaptive._target import rounding_step
+from nkc.models.adaptive.training import _gradient, _network, _trainer
 
 TRUE_SCORE = -stats.norm(scale=0.3).entropy()
 

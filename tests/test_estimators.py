@@ -13,10 +13,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
-from nkc import KCEF, NKC, AdaptiveNKC
+from nkc import KCEF, NKC, AdaptiveNKC, _training
 from nkc.baselines import CVAE, LSCDE
 from nkc.data import make_branches
-from nkc.models import _training
 
 SMALL = [
     NKC(epochs=2, widths=[1], learning_rates=[1e-2], n_centers=10, n_draws=200, random_state=0),

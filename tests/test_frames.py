@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 import nkc
 from nkc import DataWarning
-from nkc._frames import columns, encoding
-from nkc._frames.columns import Reading
-from nkc._frames.numbers import parse_number
+from nkc._tables import columns, encoding
+from nkc._tables.columns import Reading
+from nkc._tables.numbers import parse_number
 from nkc.baselines import CVAE, LSCDE
 
 N = 40

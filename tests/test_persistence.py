@@ -11,7 +11,7 @@ import safetensors.numpy
 from sklearn.exceptions import NotFittedError
 
 import nkc
-from nkc import _persistence
+from nkc import _saving
 from nkc.baselines import CVAE, LSCDE
 from nkc.cli import main
 
@@ -120,7 +120,7 @@ def test_a_damaged_or_foreign_file_gets_a_plain_error(saved, damage, message):
 
 
 def test_an_unknown_class_is_not_built(saved, monkeypatch):
-    monkeypatch.delitem(_persistence._CLASSES, "LSCDE")
+    monkeypatch.delitem(_saving._CLASSES, "LSCDE")
     with pytest.raises(ValueError, match="holds a LSCDE, which this nkc lacks"):
         nkc.load(saved)
 

@@ -17,7 +17,8 @@ import pytest
 
 import nkc
 from nkc.cli import main
-from nkc.experiments import runner, spec, store, table1
+from nkc.experiments import table1
+from nkc.experiments._engine import runner, spec, store
 from nkc.experiments.splits import make_split
 
 SMALL = ["reproduce", "table1", "--datasets", "friedman", "--methods", "NKC3,CVAE,LSCDE"]

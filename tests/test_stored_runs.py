@@ -3,8 +3,9 @@
 import pytest
 
 import nkc
-from nkc.experiments import runner, table1
-from nkc.experiments.spec import EXPERIMENTS, find_experiment
+from nkc.experiments import table1
+from nkc.experiments._engine import runner
+from nkc.experiments._engine.spec import EXPERIMENTS, find_experiment
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)

@@ -6,12 +6,12 @@ import torch
 from torch.distributions import Normal, kl_divergence
 
 from nkc import NKC
+from nkc._training.operations import run
 from nkc.baselines import CVAE, _cvae_trainer
 from nkc.data import make_branches
-from nkc.models import _problem
-from nkc.models._fast_trainer import FastTrainer
-from nkc.models._operations import run
-from nkc.models._plain_trainer import PlainTrainer
+from nkc.models.published import _problem
+from nkc.models.published._fast_trainer import FastTrainer
+from nkc.models.published._plain_trainer import PlainTrainer
 
 RATES, WIDTHS = [1e-3, 1e-4, 1e-5], [0.5, 2.0]
 gpu = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")]

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from nkc.models._operations import Operation, product, run, through_relu
-from nkc.models._training import Parameters, StackedRMSprop
+from nkc._training import Parameters, StackedRMSprop
+from nkc._training.operations import Operation, product, run, through_relu
 
 # The encoder reads (y, x, 1) and the decoder (z, x, 1).
 LAYERS = ("encoder1", "encoder2", "decoder1", "decoder2")

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from nkc.baselines._early_stopping import seeded
+from nkc._training.early_stopping import seeded
 
 _HIDDEN = 100
 _BATCH = 128

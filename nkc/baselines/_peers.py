@@ -18,7 +18,7 @@ from torch import nn
 
 from nkc._arrays import Seed, generator
 from nkc._distributions.mixture import Components, MixtureDistribution
-from nkc.baselines import _early_stopping
+from nkc._training import early_stopping
 from nkc.distribution import Distribution
 from nkc.estimator import ConditionalDensityEstimator, Pair
 
@@ -38,13 +38,13 @@ def _library(name: str) -> Any:
 
 def _trained(model: Any, data: Pair, rng: np.random.Generator) -> nn.Module:
     """One of ``model``'s zuko networks, trained on its own split, and then in float64."""
-    with _early_stopping.seeded(rng):
+    with early_stopping.seeded(rng):
         network = model._network(data[0].shape[1])
     rows, held = (
         [torch.tensor(part, dtype=torch.float32) for part in pair]
         for pair in model._hold_out(data, None, _HELD_OUT, rng)
     )
-    _early_stopping.train(
+    early_stopping.train(
         network,
         lambda X, y: -network(X).log_prob(y).mean(),
         rows,

@@ -10,15 +10,15 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
+from nkc import _training
 from nkc._arrays import Seed, generator
 from nkc._distributions.grid import GridDistribution
+from nkc._distributions.nodes import refined_nodes
+from nkc._training.layers import initial_layer
 from nkc.distribution import Distribution
 from nkc.estimator import ConditionalDensityEstimator
-from nkc.models import _training
-from nkc.models._layers import initial_layer
-from nkc.models._nodes import refined_nodes
-from nkc.models._problem import HIDDEN_UNITS, LAYERS
-from nkc.models.published import _PROBE_ROWS, _TAIL
+from nkc.models.published._problem import HIDDEN_UNITS, LAYERS
+from nkc.models.published.model import _PROBE_ROWS, _TAIL
 
 _VALIDATION_ROWS = 256
 

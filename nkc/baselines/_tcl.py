@@ -7,8 +7,8 @@ import torch
 from sklearn.cluster import KMeans
 from torch import nn
 
-from nkc.baselines import _early_stopping
-from nkc.models._problem import HIDDEN_UNITS
+from nkc._training import early_stopping
+from nkc.models.published._problem import HIDDEN_UNITS
 
 
 def tcl(
@@ -32,14 +32,14 @@ def tcl(
 
     def trained(rate: float) -> tuple[float, nn.Module]:
         first, second = HIDDEN_UNITS
-        with _early_stopping.seeded(rng):
+        with early_stopping.seeded(rng):
             layers = nn.Linear(X.shape[1], first), nn.ReLU(), nn.Linear(first, second), nn.ReLU()
             network = nn.Sequential(*layers, nn.Linear(second, d), nn.Linear(d, cells))
 
         def loss(x: torch.Tensor, cell: torch.Tensor) -> torch.Tensor:
             return nn.functional.cross_entropy(network(x), cell)
 
-        lowest = _early_stopping.train(network, loss, train, held, rng, rate, most_checks=epochs)
+        lowest = early_stopping.train(network, loss, train, held, rng, rate, most_checks=epochs)
         return lowest, network[:-1]
 
     h = min(map(trained, rates), key=lambda fit: fit[0])[1].double().requires_grad_(False)

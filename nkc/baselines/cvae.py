@@ -9,14 +9,13 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
-from nkc import _checks
+from nkc import _checks, _training
 from nkc._arrays import Seed, blocks, generator
 from nkc._distributions.mixture import Components, MixtureDistribution
+from nkc._training.layers import initial_layer
 from nkc.baselines._cvae_trainer import LAYERS, CVAETrainer
 from nkc.distribution import Distribution
 from nkc.estimator import ConditionalDensityEstimator
-from nkc.models import _training
-from nkc.models._layers import initial_layer
 
 _HIDDEN = 50
 _LATENT = 50

@@ -14,9 +14,10 @@ from sklearn.metrics.pairwise import euclidean_distances
 from nkc import _checks
 from nkc._arrays import Seed, blocks, generator
 from nkc._distributions.mixture import Components, MixtureDistribution
+from nkc._splits import partition
+from nkc._training import flushing_denormals, progress_bar
 from nkc.distribution import Distribution
 from nkc.estimator import ConditionalDensityEstimator, Pair
-from nkc.models._training import flushing_denormals, progress_bar
 
 _WIDTHS = tuple(10 ** (-1.5 + 0.375 * i) for i in range(9))
 _PENALTIES = tuple(10 ** (-3 + 0.5 * i) for i in range(9))
@@ -82,10 +83,7 @@ class LSCDE(ConditionalDensityEstimator):
                 raise ValueError(f"n_folds={self.n_folds} is more than the {n} rows.")
             sites = rng.permutation(n)[: self.n_centers]
             centers = inputs[sites], targets[sites]
-            folds = [
-                (inputs[rows], targets[rows])
-                for rows in np.array_split(rng.permutation(n), self.n_folds)
-            ]
+            folds = [(inputs[rows], targets[rows]) for rows in partition(n, self.n_folds, rng)]
 
             with progress_bar(self, 2 * len(folds)) as progress:
                 # A fold's training sums are the totals less its own, so the rows are read once.

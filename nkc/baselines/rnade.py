@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from nkc import _checks
 from nkc._arrays import Seed, blocks, generator
-from nkc.baselines import _early_stopping
+from nkc._training import early_stopping
 from nkc.joint_estimator import JointDensityEstimator
 
 
@@ -69,7 +69,7 @@ class RNADE(JointDensityEstimator):
             schedule = self.learning_rate, self.weight_decay
             self.validation_loss_ = np.array(
                 [
-                    _early_stopping.train(p, partial(_loss, p), train, held, rng, *schedule, ["W"])
+                    early_stopping.train(p, partial(_loss, p), train, held, rng, *schedule, ["W"])
                     for p in networks
                 ]
             )

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 from scipy.optimize import minimize
 
 from nkc._arrays import generator
-from nkc.experiments.spec import Settings
-from nkc.models._training import flushing_denormals
+from nkc._training import flushing_denormals
+from nkc.experiments._engine.spec import Settings
 from nkc.models.exponential import _solvers
 from nkc.models.exponential._expansion import Kernel, Points, held_out_loss
 from nkc.models.exponential.kcef import KCEF

@@ -6,7 +6,7 @@ from scipy.special import logsumexp
 
 from nkc._arrays import blocks
 from nkc.baselines import CVAE
-from nkc.experiments.spec import Settings
+from nkc.experiments._engine.spec import Settings
 from nkc.experiments.splits import Split
 from nkc.models.published import NKC
 

@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 
-from nkc.experiments.spec import Run, Settings
+from nkc.experiments._engine.spec import Run, Settings
 from nkc.models.published import NKC
 
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from nkc.experiments._isolated import peak_bytes
-from nkc.experiments.spec import Row, Run
+from nkc.experiments._engine._isolated import peak_bytes
+from nkc.experiments._engine.spec import Row, Run
 from nkc.experiments.splits import make_split
 from nkc.experiments.table1 import ESTIMATORS
-from nkc.models._problem import HIDDEN_UNITS
+from nkc.models.published._problem import HIDDEN_UNITS
 
 
 def measure(run: Run) -> Row:

@@ -6,10 +6,10 @@ from time import process_time
 from typing import NamedTuple
 
 from nkc._checks import DataWarning
-from nkc.experiments.spec import Experiment, Key, Row, Run, Settings, Table
+from nkc.experiments._engine.spec import Experiment, Key, Row, Run, Settings, Table
 from nkc.experiments.splits import make_split
-from nkc.models.adaptive._trainer import Recipe
 from nkc.models.adaptive.model import AdaptiveNKC
+from nkc.models.adaptive.training._trainer import Recipe
 from nkc.models.published import NKC
 
 

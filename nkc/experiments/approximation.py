@@ -13,12 +13,12 @@ from scipy.linalg import orth
 from scipy.special import softmax
 from torch import nn
 
-from nkc.baselines._early_stopping import seeded
+from nkc._training.early_stopping import seeded
 from nkc.data._theorems import SURFACES, surface_score, surface_truth
 from nkc.experiments import _small_nkc
-from nkc.experiments.spec import Experiment, Key, Row, Run, Table
+from nkc.experiments._engine.spec import Experiment, Key, Row, Run, Table
 from nkc.kernels import basis_derivatives
-from nkc.models._problem import HIDDEN_UNITS
+from nkc.models.published._problem import HIDDEN_UNITS
 
 X_GRID, Y_GRID = np.linspace(-0.99, 0.99, 100), np.linspace(-3, 3, 241)
 ROOT_WEIGHT = np.sqrt(softmax(-(Y_GRID**2) / 2) / len(X_GRID))[:, None]

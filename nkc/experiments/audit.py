@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from nkc.experiments import table1
+from nkc.experiments._engine.spec import Experiment, Row, Run, Settings, Table
 from nkc.experiments._scorings import cvae_scorings, nkc_scorings
-from nkc.experiments.spec import Experiment, Row, Run, Settings, Table
 from nkc.experiments.splits import make_split
 
 _CHEAPEST = ("kinematics", "pumadyn")

@@ -10,7 +10,7 @@ from dataclasses import replace
 import pandas as pd
 
 from nkc.experiments import summaries, table1
-from nkc.experiments.spec import Experiment, Row, Run, Table
+from nkc.experiments._engine.spec import Experiment, Row, Run, Table
 from nkc.experiments.splits import make_split
 
 METHODS = ("NKC3", "CVAE")

@@ -5,7 +5,7 @@ from scipy.stats import norm
 
 from nkc.data._theorems import surface_score, surface_truth
 from nkc.experiments import _small_nkc
-from nkc.experiments.spec import Experiment, Key, Row, Run, Table
+from nkc.experiments._engine.spec import Experiment, Key, Row, Run, Table
 
 _TEST_ROWS = 2000
 _STD = 0.6

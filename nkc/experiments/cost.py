@@ -9,8 +9,8 @@ import numpy as np
 
 from nkc.data._shapes import ring
 from nkc.experiments import kef
-from nkc.experiments._isolated import in_new_process, peak_bytes
-from nkc.experiments.spec import Experiment, Row, Run, Table
+from nkc.experiments._engine._isolated import in_new_process, peak_bytes
+from nkc.experiments._engine.spec import Experiment, Row, Run, Table
 
 _EVALUATED_ROWS = 2000
 

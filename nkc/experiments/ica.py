@@ -12,7 +12,7 @@ from sklearn.linear_model import LinearRegression
 from nkc.baselines._tcl import tcl
 from nkc.data._theorems import mixed, sources
 from nkc.experiments import _small_nkc
-from nkc.experiments.spec import Experiment, Key, Row, Run, Settings, Table
+from nkc.experiments._engine.spec import Experiment, Key, Row, Run, Settings, Table
 
 _TEST_ROWS = 5000
 

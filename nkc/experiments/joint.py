@@ -18,8 +18,8 @@ from sklearn.model_selection import GroupShuffleSplit
 from nkc._checks import DataWarning
 from nkc.baselines import LSCDE, RNADE
 from nkc.data._shapes import ring
+from nkc.experiments._engine.spec import Experiment, Key, Row, Run, Settings, Table
 from nkc.experiments._local_search import START, LocallyTunedKCEF
-from nkc.experiments.spec import Experiment, Key, Row, Run, Settings, Table
 from nkc.models.adaptive._target import rounding_step
 from nkc.models.adaptive.model import AdaptiveNKC
 from nkc.models.chain import Chain

@@ -13,7 +13,7 @@ import numpy as np
 from nkc.baselines._autoencoder import fit_autoencoder
 from nkc.baselines._denoiser import fit_denoiser
 from nkc.data._shapes import SHAPES
-from nkc.experiments.spec import Experiment, Key, Row, Run, Settings, Table
+from nkc.experiments._engine.spec import Experiment, Key, Row, Run, Settings, Table
 from nkc.models.exponential.kef import KEF
 
 DIMENSIONS = (2, 5, 10, 20)

@@ -16,7 +16,7 @@ from nkc.baselines._peers import Flow, MixtureNetwork, NGBoost
 from nkc.distribution import Distribution
 from nkc.evaluation import scores
 from nkc.experiments import table1
-from nkc.experiments.spec import Experiment, Key, Row, Run, Settings, Table
+from nkc.experiments._engine.spec import Experiment, Key, Row, Run, Settings, Table
 from nkc.experiments.splits import Split, make_split
 from nkc.models.adaptive.model import AdaptiveNKC
 

@@ -9,7 +9,7 @@ from sklearn.mixture import GaussianMixture
 
 from nkc.distribution import Distribution
 from nkc.experiments import table1
-from nkc.experiments.spec import Experiment, Key, Row, Run, Table
+from nkc.experiments._engine.spec import Experiment, Key, Row, Run, Table
 from nkc.experiments.splits import make_split
 
 GAP = 1.5

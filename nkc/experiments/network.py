@@ -10,13 +10,13 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from nkc._training import Trainer, flushing_denormals
 from nkc.baselines._score_network import NetworkTrainer
 from nkc.experiments import table1
-from nkc.experiments.spec import Experiment, Key, Row, Run, Table
+from nkc.experiments._engine.spec import Experiment, Key, Row, Run, Table
 from nkc.experiments.splits import make_split
-from nkc.models._plain_trainer import PlainTrainer
-from nkc.models._problem import Rows, initial_parameters
-from nkc.models._training import Trainer, flushing_denormals
+from nkc.models.published._plain_trainer import PlainTrainer
+from nkc.models.published._problem import Rows, initial_parameters
 
 DATASETS = {"quick": ("friedman",), "paper": ("kinematics", "pumadyn")}
 TARGETS = (1, 2, 8)

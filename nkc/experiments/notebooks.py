@@ -13,9 +13,9 @@ from matplotlib.axes import Axes
 
 from nkc._checks import check_choice
 from nkc.evaluation.significance import mean_interval
-from nkc.experiments import runner, store
+from nkc.experiments._engine import runner, store
+from nkc.experiments._engine.spec import find_experiment
 from nkc.experiments._slider import slider as slider
-from nkc.experiments.spec import find_experiment
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 from scipy.stats import norm
 
-from nkc.experiments.spec import Experiment, Key, Row, Run, Table
+from nkc.experiments._engine.spec import Experiment, Key, Row, Run, Table
 from nkc.models.exponential.kef import KEF
 
 # Nyström has m = n^θ·log(n)/4 centres; the fixed one has 5 whatever n is.

@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from nkc.baselines._sir import Reduction, kernel_sir, sir
 from nkc.data._theorems import reducible
 from nkc.experiments import _small_nkc
-from nkc.experiments.spec import Experiment, Key, Row, Run, Settings, Table
+from nkc.experiments._engine.spec import Experiment, Key, Row, Run, Settings, Table
 
 _TEST_ROWS = 6000
 

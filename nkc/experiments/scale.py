@@ -5,8 +5,8 @@ from time import process_time
 import numpy as np
 
 from nkc.data import make_friedman
-from nkc.experiments._isolated import in_new_process, peak_bytes
-from nkc.experiments.spec import Experiment, Key, Row, Run, Table
+from nkc.experiments._engine._isolated import in_new_process, peak_bytes
+from nkc.experiments._engine.spec import Experiment, Key, Row, Run, Table
 from nkc.models.adaptive.model import AdaptiveNKC
 
 _ROWS = {"quick": (100, 1000), "paper": (10**3, 10**4, 10**5, 10**6)}

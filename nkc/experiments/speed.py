@@ -4,8 +4,8 @@ Each run is measured in a new process on one thread. The ``variant`` names the b
 """
 
 from nkc.experiments import _stopwatch, table1
-from nkc.experiments._isolated import in_new_process
-from nkc.experiments.spec import Experiment, Key, Row, Run, Settings, Table
+from nkc.experiments._engine._isolated import in_new_process
+from nkc.experiments._engine.spec import Experiment, Key, Row, Run, Settings, Table
 
 _REVISION = 1
 

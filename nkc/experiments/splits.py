@@ -6,7 +6,7 @@ import numpy as np
 
 from nkc.data.generators import Truth, friedman_truth, make_branches, make_friedman, pushed_apart
 from nkc.distribution import Distribution
-from nkc.experiments.spec import Run, Table
+from nkc.experiments._engine.spec import Run, Table
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from nkc.evaluation.significance import best_and_comparable, mean_interval
-from nkc.experiments.store import KEY
+from nkc.experiments._engine.store import KEY
 
 _CELL = ["dataset", "method"]
 

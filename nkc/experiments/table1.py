@@ -11,7 +11,7 @@ from nkc.baselines import CVAE, LSCDE
 from nkc.baselines._peers import MixtureNetwork
 from nkc.baselines._score_network import ScoreNetwork
 from nkc.distribution import Distribution
-from nkc.experiments.spec import Experiment, Key, Row, Run, Settings, Table
+from nkc.experiments._engine.spec import Experiment, Key, Row, Run, Settings, Table
 from nkc.experiments.splits import Split, make_split
 from nkc.models.published import NKC
 

@@ -10,9 +10,10 @@ import numpy as np
 import torch
 
 from nkc._distributions.warped import Members, WarpedDistribution
-from nkc.models.adaptive import _network, _piles
+from nkc.models.adaptive import _piles
 from nkc.models.adaptive._shape import KNEE
 from nkc.models.adaptive._target import NORMAL_RANGE
+from nkc.models.adaptive.training import _network
 
 Factor = dict[str, Any]
 

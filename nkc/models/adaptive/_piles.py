@@ -8,10 +8,10 @@ import numpy as np
 from scipy.special import kl_div
 from torch import Tensor
 
+from nkc._training import Parameters
 from nkc.distribution import Distribution
-from nkc.models._training import Parameters
-from nkc.models.adaptive import _network
 from nkc.models.adaptive._target import Target
+from nkc.models.adaptive.training import _network
 
 _MOST_PILES = 8
 _SEARCHED_ROWS = 20_000

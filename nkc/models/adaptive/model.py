@@ -7,16 +7,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nkc import _checks
+from nkc import _checks, _training
 from nkc._arrays import Seed, blocks, generator
 from nkc._distributions.chain import ChainDistribution
-from nkc._frames import encoding, names
+from nkc._tables import encoding, names
 from nkc.distribution import Distribution
 from nkc.estimator import ConditionalDensityEstimator
-from nkc.models import _training
-from nkc.models.adaptive import _factor, _target, _trainer
-from nkc.models.adaptive._fitting import Fitter
-from nkc.models.adaptive._trainer import Data
+from nkc.models.adaptive import _factor, _target
+from nkc.models.adaptive.training import _trainer
+from nkc.models.adaptive.training._fitting import Fitter
+from nkc.models.adaptive.training._trainer import Data
 
 # In ranges of a column; the broad density has 15% of the weight by then.
 _WARNING_DISTANCE = 0.2

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from nkc import _checks
-from nkc.models._training import flushing_denormals, progress_bar
+from nkc._training import flushing_denormals, progress_bar
 from nkc.models.exponential import _solvers
 from nkc.models.exponential._expansion import Expansion, Kernel, Points
 

@@ -14,10 +14,10 @@ from nkc import _checks
 from nkc._arrays import Seed, blocks, generator
 from nkc._distributions.grid import GridDistribution
 from nkc._distributions.joint import Box, JointDistribution, Rule, importance_rule, quadrature_rule
+from nkc._distributions.nodes import refined_nodes
 from nkc.distribution import Distribution
 from nkc.estimator import ConditionalDensityEstimator
 from nkc.kernels import gaussian, squared_distances
-from nkc.models._nodes import refined_nodes
 from nkc.models.exponential import _normaliser, _selection
 from nkc.models.exponential._expansion import Expansion, Kernel, Points, held_out_loss
 

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from nkc._frames import dates
-from nkc._frames.numbers import has_unit, parse_number
+from nkc._tables import dates
+from nkc._tables.numbers import has_unit, parse_number
 
 NUMBER, DATE, CATEGORY = "number", "date", "category"
 

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 import nkc
 from nkc import plots
-from nkc._own_table.assessment import Assessment, formatted_scores, verdicts
+from nkc.cli.assessment import Assessment, formatted_scores, verdicts
 
 _EXAMPLES = 6
 _SHOWN_COLUMNS = 12

@@ -7,11 +7,13 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
+from nkc import _splits
 from nkc.distribution import Distribution
-from nkc.models.adaptive import _factor, _network, _piles, _target, _trainer
+from nkc.models.adaptive import _factor, _piles, _target
 from nkc.models.adaptive._factor import Factor
 from nkc.models.adaptive._shape import make_shape
-from nkc.models.adaptive._trainer import Data, Recipe
+from nkc.models.adaptive.training import _network, _trainer
+from nkc.models.adaptive.training._trainer import Data, Recipe
 
 _PROBE_ROWS = 2000
 
@@ -131,7 +133,7 @@ class Fitter:
         """All the rows, and which of them each member validates and trains on."""
         n = len(data.y)
         if validation is None:
-            return data, _trainer.folds(n, recipe.held_out, self.members, self.rng)
+            return data, _splits.folds(n, recipe.held_out, self.members, self.rng)
         data = Data(*map(np.concatenate, zip(data, validation, strict=True)))
         parts = np.arange(n, len(data.y)), np.arange(n)
         return data, [np.tile(part, (self.members, 1)) for part in parts]

@@ -1,4 +1,4 @@
-"""NKC as Sasaki and Hyvärinen published it."""
+"""The estimator."""
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from nkc import _checks, kernels
+from nkc import _checks, _training, kernels
 from nkc._arrays import Seed, blocks, generator
 from nkc._distributions.grid import GridDistribution
 from nkc._distributions.joint import (
@@ -21,14 +21,14 @@ from nkc._distributions.joint import (
     importance_rule,
     quadrature_rule,
 )
+from nkc._distributions.nodes import refined_nodes
+from nkc._training.layers import INITIALISERS
 from nkc.distribution import Distribution
 from nkc.estimator import ConditionalDensityEstimator, Pair
-from nkc.models import _criteria, _training
-from nkc.models._fast_trainer import FastTrainer
-from nkc.models._layers import INITIALISERS
-from nkc.models._nodes import refined_nodes
-from nkc.models._plain_trainer import PlainTrainer
-from nkc.models._problem import HIDDEN_UNITS, LAYERS, Rows, initial_parameters
+from nkc.models.published import _criteria
+from nkc.models.published._fast_trainer import FastTrainer
+from nkc.models.published._plain_trainer import PlainTrainer
+from nkc.models.published._problem import HIDDEN_UNITS, LAYERS, Rows, initial_parameters
 
 # Beyond the training targets, log q falls by one nat per this many standard deviations.
 _TAIL = 0.1

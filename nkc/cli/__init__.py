@@ -105,13 +105,14 @@ def _add_reproduce(commands: Any) -> None:
 
 
 def _own_table(name: str, options: argparse.Namespace) -> int:
-    from nkc._own_table import commands
+    from nkc.cli import commands
 
     return getattr(commands, name)(options)
 
 
 def _reproduce(options: argparse.Namespace) -> int:
-    from nkc.experiments import runner, spec, store, summaries
+    from nkc.experiments import summaries
+    from nkc.experiments._engine import runner, spec, store
 
     experiment = spec.find_experiment(options.name)
     plan = experiment.plan(options.profile, options.datasets, options.methods, options.runs)

@@ -6,9 +6,9 @@ from torch import Tensor
 from nkc._arrays import blocks
 from nkc._distributions.joint import Box, Rule
 from nkc.kernels import basis
-from nkc.models._fast_trainer import FastTrainer
-from nkc.models._plain_trainer import PlainTrainer
-from nkc.models._problem import Rows
+from nkc.models.published._fast_trainer import FastTrainer
+from nkc.models.published._plain_trainer import PlainTrainer
+from nkc.models.published._problem import Rows
 from nkc.score_matching import score_matching_loss
 
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad, silu, softplus
 
-from nkc.models._training import Parameters
+from nkc._training import Parameters
 from nkc.models.adaptive._shape import KNEE
 
 # What training maximises, called as a `Likelihood` is.

@@ -9,6 +9,7 @@ import pandas as pd
 
 from nkc import evaluation
 from nkc._checks import DataWarning
+from nkc._splits import held_out_rows
 from nkc.baselines._linear import LinearGaussian
 from nkc.distribution import Distribution
 from nkc.models.adaptive.model import AdaptiveNKC
@@ -33,8 +34,8 @@ class Assessment:
 
 def split(y: pd.Series, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """The held-out rows, in order, and the training rows."""
-    order = np.random.default_rng(seed).permutation(len(y))
-    held, train = np.split(order, [min(round(_HELD_OUT * len(y)), _MOST_HELD_OUT)])
+    share = min(_HELD_OUT, _MOST_HELD_OUT / len(y))
+    held, train = held_out_rows(len(y), share, np.random.default_rng(seed))
     if y.iloc[train].nunique() == 1:
         raise ValueError(f"{y.name!r} has too few different values to hold any rows out.")
     return np.sort(held), train

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from nkc._arrays import blocks
+from nkc._training.layers import initial_layer
 from nkc.kernels import basis_derivatives
-from nkc.models._layers import initial_layer
 
 HIDDEN_UNITS = (100, 50)
 LAYERS = ("layer1", "layer2", "layer3")

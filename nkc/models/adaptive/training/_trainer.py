@@ -11,9 +11,9 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from nkc.models._training import Parameters, as_array, flushing_denormals, one_thread
-from nkc.models.adaptive import _gradient
-from nkc.models.adaptive._network import Likelihood, Objective
+from nkc._training import Parameters, as_array, flushing_denormals, one_thread
+from nkc.models.adaptive.training import _gradient
+from nkc.models.adaptive.training._network import Likelihood, Objective
 
 _CHECKS = 50
 # Steps take the exact Z once the trapezoid rule costs this many nats: it would blunt sharp peaks.
@@ -69,13 +69,6 @@ class Data(NamedTuple):
     def take(self, rows: np.ndarray) -> "Data":
         weights = self.weights[rows]
         return Data(self.X[rows], self.y[rows], weights / weights.mean())
-
-
-def folds(n: int, held_out: int, members: int, rng: np.random.Generator) -> list[np.ndarray]:
-    """Each member's validation rows and training rows. Folds differ, so every row trains some."""
-    order = rng.permutation(n)
-    rotated = np.stack([np.roll(order, -member * held_out) for member in range(members)])
-    return np.split(rotated, [held_out], axis=1)
 
 
 def train(

@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 
 from nkc._checks import DataWarning, check_choice
-from nkc._frames import columns, names
-from nkc._frames.columns import CATEGORY, MISSING, NUMBER, Reading
-from nkc.data.files import read_cells
+from nkc._tables import columns, names
+from nkc._tables.columns import CATEGORY, MISSING, NUMBER, Reading
+from nkc._tables.files import read_cells
 
 FEWEST_ROWS = 10
 

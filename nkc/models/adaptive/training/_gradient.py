@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad, silu, softplus
 
-from nkc.models._operations import multiply
-from nkc.models._training import Parameters
-from nkc.models.adaptive._network import Likelihood, Objective, trapezoid_weights
+from nkc._training import Parameters
+from nkc._training.operations import multiply
 from nkc.models.adaptive._shape import KNEE
+from nkc.models.adaptive.training._network import Likelihood, Objective, trapezoid_weights
 
 
 def by_autograd(

@@ -12,8 +12,8 @@ from importlib.metadata import distribution, version
 from pathlib import Path
 
 import nkc
-from nkc.experiments.spec import Row, Run, Table
-from nkc.models._training import one_thread
+from nkc._training import one_thread
+from nkc.experiments._engine.spec import Row, Run, Table
 
 # Thread settings and CPU time belong to the process, so a threaded worker takes turns.
 _ONE_AT_A_TIME = threading.Lock()

@@ -13,9 +13,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from nkc.models._operations import Operation, product, run, through_relu
-from nkc.models._problem import HIDDEN_UNITS, Rows
-from nkc.models._training import Parameters, StackedRMSprop
+from nkc._training import Parameters, StackedRMSprop
+from nkc._training.operations import Operation, product, run, through_relu
+from nkc.models.published._problem import HIDDEN_UNITS, Rows
 
 _PREDICTION_ROWS = 256
 

@@ -17,9 +17,9 @@ import pandas as pd
 from nkc._checks import check_count
 from nkc._files import check_writable
 from nkc.data.tables import TableUnavailable, load_table
-from nkc.experiments import store
-from nkc.experiments._worker import attempt, exit_with_parent
-from nkc.experiments.spec import Experiment, Key, Row, Run, Table
+from nkc.experiments._engine import store
+from nkc.experiments._engine._worker import attempt, exit_with_parent
+from nkc.experiments._engine.spec import Experiment, Key, Row, Run, Table
 
 Log = Callable[[str], object]
 

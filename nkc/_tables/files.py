@@ -17,8 +17,8 @@ from typing import Any
 import pandas as pd
 
 from nkc._checks import DataWarning, check_choice
-from nkc._frames.encoding import check_width
-from nkc._frames.names import listing, plain
+from nkc._tables.encoding import check_width
+from nkc._tables.names import listing, plain
 
 # A row's number in the file, counted from 1, and its cells.
 Line = tuple[int, list[Any]]

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from pkgutil import resolve_name
 
-from nkc.experiments.spec import Key, Row, Run
+from nkc.experiments._engine.spec import Key, Row, Run
 
 
 def in_new_process(measure: Callable[[Run], Row], run: Run) -> Row:
@@ -31,7 +31,7 @@ def peak_bytes() -> int:
 
 
 if __name__ == "__main__":
-    from nkc.models._training import one_thread
+    from nkc._training import one_thread
 
     name, key, *settings = json.loads(sys.argv[1])
     measure = resolve_name(name)

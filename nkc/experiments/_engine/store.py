@@ -8,11 +8,11 @@ from filelock import FileLock
 
 from nkc._checks import check_choice
 from nkc._files import write_atomically
-from nkc.experiments.spec import EXPERIMENTS, Key
+from nkc.experiments._engine.spec import EXPERIMENTS, Key
 
 FORMAT_VERSION = 1
 KEY = list(Key._fields)
-STORED = Path(__file__).parent / "results"
+STORED = Path(__file__).parents[1] / "results"
 
 # Hexadecimal text and version numbers can look like numbers.
 _TEXT = ("fingerprint", "commit", "versions")

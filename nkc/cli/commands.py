@@ -15,10 +15,9 @@ import pandas as pd
 import nkc
 from nkc._checks import DataWarning, check_count
 from nkc._files import check_writable, write_atomically
-from nkc._frames import encoding, names
-from nkc._frames.columns import NUMBER
-from nkc.data import own
-from nkc.data.files import read_cells
+from nkc._tables import encoding, names, own
+from nkc._tables.columns import NUMBER
+from nkc._tables.files import read_cells
 
 _LAYOUT = ("delimiter", "encoding", "sheet", "header_line")
 _READING = ("missing", "decimal", "date_order")
@@ -27,7 +26,7 @@ _READING = ("missing", "decimal", "date_order")
 def fit(options: argparse.Namespace) -> int:
     with _noting():
         X, y, settings = _training_table(options)
-        from nkc._own_table import assessment
+        from nkc.cli import assessment
 
         assessment.split(y, options.seed)  # Refuses a nearly constant target before training.
         model = nkc.AdaptiveNKC(random_state=options.seed, **settings).fit(X, y)
@@ -44,7 +43,7 @@ def fit(options: argparse.Namespace) -> int:
 def report(options: argparse.Namespace) -> int:
     with _noting() as notes:
         X, y, settings = _training_table(options)
-        from nkc._own_table import assessment, report
+        from nkc.cli import assessment, report
 
         result = assessment.assess(X, y, options.seed, **settings)
     page = report.render(result, Path(options.file).name, options.seed, notes)

@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 from nkc._checks import DataWarning
-from nkc._frames import columns, names
-from nkc._frames.columns import CATEGORY, DATE, Reading
+from nkc._tables import columns, names
+from nkc._tables.columns import CATEGORY, DATE, Reading
 
 Plan = dict[str, Any]
 

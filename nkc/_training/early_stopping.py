@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from nkc.models._training import flushing_denormals
+from nkc._training import flushing_denormals
 
 _LEAST_STEPS = 30
 _PATIENCE = 8

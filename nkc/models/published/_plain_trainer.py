@@ -5,8 +5,8 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
-from nkc.models._problem import LAYERS, Rows
-from nkc.models._training import RMSPROP_DECAY, RMSPROP_EPSILON, Parameters
+from nkc._training import RMSPROP_DECAY, RMSPROP_EPSILON, Parameters
+from nkc.models.published._problem import LAYERS, Rows
 from nkc.score_matching import score_matching_loss
 
 

@@ -1,1 +1,0 @@
-"""From DataFrames as people have them to the numbers that models need."""

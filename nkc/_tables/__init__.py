@@ -1,0 +1,1 @@
+"""From files and DataFrames as people have them to the numbers that models need."""

@@ -1,0 +1,1 @@
+"""Training AdaptiveNKC: the only part of it that needs torch."""
