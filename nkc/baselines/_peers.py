@@ -23,6 +23,7 @@ from nkc.distribution import Distribution
 from nkc.estimator import ConditionalDensityEstimator, Pair
 
 _HELD_OUT = 0.1
+_SPLINE_BOUND = 5.0
 # The same layers as AdaptiveNKC's.
 _LAYERS = {"hidden_features": (64, 64, 64), "activation": nn.SiLU}
 
@@ -57,18 +58,29 @@ def _trained(model: Any, data: Pair, rng: np.random.Generator) -> nn.Module:
 
 
 class Flow(ConditionalDensityEstimator):
-    """zuko's neural spline flow, with its default three transforms of eight bins."""
+    """zuko's neural spline flow, with its default three transforms of eight bins.
+
+    Its splines act only within ±5, so y shrinks if need be until ``reach`` times the farthest
+    training target is inside.
+    """
 
     def __init__(
-        self, rate: float = 3e-3, weight_decay: float = 0.01, random_state: Seed = None
+        self,
+        rate: float = 3e-3,
+        weight_decay: float = 0.01,
+        reach: float = 1.25,
+        random_state: Seed = None,
     ) -> None:
         self.rate = rate
         self.weight_decay = weight_decay
+        self.reach = reach
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        data = self._training_data(X, y, standardize=True)
-        self._flow = _trained(self, data, generator(self.random_state))
+        inputs, targets = self._training_data(X, y, standardize=True)
+        shrink = max(1.0, self.reach * np.abs(targets).max() / _SPLINE_BOUND)
+        self._y_scale = self._y_scale * shrink
+        self._flow = _trained(self, (inputs, targets / shrink), generator(self.random_state))
         return self
 
     def _network(self, inputs: int) -> nn.Module:

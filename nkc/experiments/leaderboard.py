@@ -68,6 +68,8 @@ METHODS: dict[str, tuple[Any, Settings]] = {
     "NGBoost": (NGBoost, {"rate": 0.02, "depth": 3}),
     "Linear": (LinearGaussian, {}),
 }
+# The flow's reach is the same everywhere, but alters a fit, and so its fingerprint, only on these.
+LONG_TAILED = ("ailerons", "speedflow")
 
 _INTEGRATED_ROWS = 8
 _MOST_HALVINGS = 30
@@ -85,6 +87,8 @@ def _data_settings(dataset: str, entry: Entry) -> Settings:
 def _runs_numbered(profile: str, number: int) -> list[Run]:
     def run(dataset: str, method: str, variant: str, data: Settings) -> Run:
         model, settings = METHODS[method]
+        if model is Flow and dataset in LONG_TAILED:
+            settings = settings | {"reach": Flow().reach}
         return Run(Key(profile, dataset, method, variant, number), data, model.__name__, settings)
 
     if profile == "quick":
