@@ -87,12 +87,48 @@ def test_a_killed_client_loses_and_repeats_nothing(serial, tmp_path, capsys):
     assert_resumes(tmp_path, serial, capsys)
 
 
-def test_a_killed_worker_is_reported_and_loses_nothing(serial, tmp_path, capsys):
+def test_a_killed_worker_loses_nothing(serial, tmp_path):
     with midway(tmp_path) as client:
         workers_of(client)[0].kill()
-        assert client.wait(60) == 1
-        assert "a worker was killed" in client.communicate()[1]
-    assert_resumes(tmp_path, serial, capsys)
+        assert client.wait(120) == 0
+    pd.testing.assert_frame_equal(measures(tmp_path), serial, check_exact=True)
+
+
+def assert_only_the_killer_fails(folder, **where):
+    """Run 1 ends whichever process it lands in, while the others are in progress or queued."""
+    client = os.getpid()
+
+    def execute(run, _):
+        assert os.getpid() != client
+        if run.key.run == 1:
+            os._exit(1)
+        time.sleep(0.2)
+        return {"seconds": run.key.run}
+
+    experiment = replace(table1.EXPERIMENT, execute=execute)
+    plan = experiment.plan("quick", "friedman", "LSCDE", runs=5)
+    outcome = runner.reproduce(experiment, plan, folder, **where)
+    assert outcome.rows["seconds"].tolist() == [0, 2, 3, 4]
+    assert list(outcome.failures) == [plan[1].key]
+    assert "LSCDE default run 1: it killed its worker" in outcome.describe_failures()
+
+
+def test_a_run_that_kills_its_process_is_named_and_the_others_finish(tmp_path):
+    assert_only_the_killer_fails(tmp_path, jobs=2)
+
+
+def test_on_one_dask_thread_nothing_runs_on_the_client_and_only_the_killer_fails(tmp_path):
+    from distributed import LocalCluster
+
+    # Dask then gives up on every task of a dead worker at once, the innocent ones too.
+    with LocalCluster(
+        n_workers=1,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"allowed_failures": 0},
+    ) as cluster:
+        assert_only_the_killer_fails(tmp_path, scheduler=cluster.scheduler_address)
 
 
 def test_dask_gives_the_same_rows_without_a_shared_disk_and_survives_a_kill(

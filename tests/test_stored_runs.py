@@ -55,5 +55,5 @@ def test_retraining_gives_the_stored_row(name, dataset, method, margin, public_t
     if plan[0].table:
         public_table(plan[0].table)
     stored = runner.rows_of(plan, nkc.load_results(name))[experiment.measure].item()
-    fresh = runner.reproduce(experiment, plan, tmp_path).rows[experiment.measure].item()
+    fresh = runner.reproduce(experiment, plan, tmp_path, jobs=1).rows[experiment.measure].item()
     assert fresh == pytest.approx(stored, abs=margin)

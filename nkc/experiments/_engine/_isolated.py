@@ -1,17 +1,16 @@
 """Measuring a run in a process of its own, whose peak memory is then the run's."""
 
 import json
-import resource
 import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from pkgutil import resolve_name
 
-from nkc.experiments._engine.spec import Key, Row, Run
+from nkc.experiments._engine.spec import Key, Row, Run, Table
 
 
-def in_new_process(measure: Callable[[Run], Row], run: Run) -> Row:
+def in_new_process(measure: Callable[[Run], Row], run: Run, _: Table | None = None) -> Row:
     name = f"{measure.__module__}:{measure.__name__}"
     request = json.dumps([name, run.key, run.data, run.estimator, run.settings])
     child = subprocess.run(
@@ -22,11 +21,15 @@ def in_new_process(measure: Callable[[Run], Row], run: Run) -> Row:
     return json.loads(child.stdout)
 
 
-def peak_bytes() -> int:
+def peak_bytes() -> float:
     status = Path("/proc/self/status")
     if status.exists():
         # Linux's getrusage would include the peak of the process that started this one.
         return 1024 * int(status.read_text().split("VmHWM:")[1].split()[0])
+    try:
+        import resource
+    except ImportError:  # Windows
+        return float("nan")
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 

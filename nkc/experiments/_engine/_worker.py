@@ -6,21 +6,20 @@ import platform
 import subprocess
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from importlib.metadata import distribution, version
 from pathlib import Path
 
 import nkc
 from nkc._training import one_thread
-from nkc.experiments._engine.spec import Row, Run, Table
+from nkc.experiments._engine.spec import Execute, Row, Run, Table
 
 # Thread settings and CPU time belong to the process, so a threaded worker takes turns.
 _ONE_AT_A_TIME = threading.Lock()
 
 
 def attempt(
-    execute: Callable[[Run, Table | None], Row], run: Run, table: Table | None, fingerprint: str
+    execute: Execute, run: Run, fingerprint: str, table: Table | None
 ) -> tuple[Run, Row | str]:
     """The run with its row, or with what went wrong."""
     try:

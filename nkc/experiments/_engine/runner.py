@@ -5,10 +5,10 @@ row as it comes back, so workers need no disk in common with it.
 """
 
 import os
-from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import joblib
@@ -17,11 +17,12 @@ import pandas as pd
 from nkc._checks import check_count
 from nkc._files import check_writable
 from nkc.data.tables import TableUnavailable, load_table
-from nkc.experiments._engine import store
-from nkc.experiments._engine._worker import attempt, exit_with_parent
+from nkc.experiments._engine import _pools, store
 from nkc.experiments._engine.spec import Experiment, Key, Row, Run, Table
 
 Log = Callable[[str], object]
+
+_KILLED = "it killed its worker, perhaps for lack of memory"
 
 
 @dataclass(frozen=True)
@@ -65,20 +66,14 @@ def reproduce(
     failures = {run.key: absent[run.table] for run in todo if run.table in absent}
     todo = [run for run in todo if run.key not in failures]
 
-    waiting = {run.key for run in todo}
-    try:
-        for run, result in _results(experiment, todo, tables, jobs, scheduler):
-            waiting.remove(run.key)
-            count = f"[{len(todo) - len(waiting)}/{len(todo)}]"
-            if isinstance(result, str):
-                failures[run.key] = result
-                log(f"{count} {run.key} FAILED: {result}")
-            else:
-                store.add_rows(path, pd.DataFrame([result]))
-                log(f"{count} {run.key}: {_headline(result, experiment.measure)}")
-    except BrokenExecutor:
-        reason = "a worker was killed, perhaps for lack of memory; run the command again to resume"
-        failures |= {run.key: reason for run in todo if run.key in waiting}
+    results = _results(experiment, todo, tables, jobs, scheduler) if todo else ()
+    for count, (run, result) in enumerate(results, 1):
+        if isinstance(result, str):
+            failures[run.key] = result
+            log(f"[{count}/{len(todo)}] {run.key} FAILED: {result}")
+        else:
+            store.add_rows(path, pd.DataFrame([result]))
+            log(f"[{count}/{len(todo)}] {run.key}: {_headline(result, experiment.measure)}")
     return Outcome(rows_of(plan, store.read_rows(path)), failures)
 
 
@@ -110,39 +105,19 @@ def _results(
     tables: dict[str, Table],
     jobs: int | None,
     scheduler: str | None,
-) -> Iterator[tuple[Run, Row | str]]:
-    if not runs:
-        return
-    task = joblib.delayed(attempt)
+) -> _pools.Results:
+    """One result for each run. A run is blamed for a worker's death only if it ran alone."""
     jobs = jobs or (1 if experiment.timed else joblib.cpu_count(only_physical_cores=True))
-    with _workers(scheduler):
-        yield from joblib.Parallel(
-            -1 if scheduler else min(jobs, len(runs)),
-            return_as="generator_unordered",
-            batch_size=1,
-            max_nbytes=None,
-        )(
-            task(experiment.execute, run, tables.get(run.table or ""), run.fingerprint)
-            for run in runs
-        )
-
-
-@contextmanager
-def _workers(scheduler: str | None) -> Iterator[None]:
-    if scheduler is None:
-        with joblib.parallel_config("loky", initializer=exit_with_parent, initargs=[os.getpid()]):
-            yield
-        return
-    try:
-        from distributed import Client
-    except ImportError:
-        raise ImportError('A scheduler needs Dask: pip install ".[dask]" in a clone.') from None
-    try:
-        client = Client(scheduler)
-    except (OSError, ValueError) as error:
-        raise OSError(f"No Dask scheduler answers at {scheduler}: {error}") from error
-    with client, joblib.parallel_config(backend="dask", wait_for_workers_timeout=600):
-        yield
+    # One job runs in this process. A lone run that is offered more gets a worker.
+    jobs = min(jobs, max(len(runs), 2))
+    pool = partial(_pools.on_dask, scheduler) if scheduler else partial(_pools.on_processes, jobs)
+    waiting = {run.key: run for run in runs}
+    while waiting:
+        for run, result in pool(experiment.execute, [*waiting.values()], tables):
+            yield waiting.pop(run.key), result
+        # Runs start in order, so the first few that were lost are the likeliest killers.
+        for run in [waiting.pop(key) for key in [*waiting][:jobs]]:
+            yield from [*pool(experiment.execute, [run], tables)] or [(run, _KILLED)]
 
 
 def _headline(row: Row, measure: str) -> str:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
@@ -105,12 +106,15 @@ class Run:
         return _digest(self.data, sha256, self.estimator, self.settings, revisions, *extra)[:16]
 
 
+Execute = Callable[[Run, Table | None], Row]
+
+
 @dataclass(frozen=True)
 class Experiment:
     name: str
     # Every run that a profile offers with the given number.
     runs_numbered: Callable[[str, int], list[Run]]
-    execute: Callable[[Run, Table | None], Row]
+    execute: Execute
     default_runs: dict[str, int]
     # Where a profile runs only some of its data sets unless asked.
     default_datasets: dict[str, tuple[str, ...]]
@@ -144,6 +148,12 @@ class Experiment:
 def find_experiment(name: str) -> Experiment:
     check_choice("experiment", name, EXPERIMENTS)
     return import_module(f"nkc.experiments.{name}").EXPERIMENT
+
+
+def timed(work: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
+    """What the call returns, and its CPU seconds as a row stores them."""
+    start = time.process_time()
+    return work(*arguments), round(time.process_time() - start, 3)
 
 
 def _chosen(kind: str, names: Sequence[str] | str | None, offered: list[str]) -> Sequence[str]:
