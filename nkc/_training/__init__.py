@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -15,6 +16,8 @@ import torch
 from threadpoolctl import threadpool_limits
 from torch import Tensor
 from tqdm import tqdm
+
+from nkc._training import fused
 
 Parameters = dict[str, Tensor]
 
@@ -107,6 +110,9 @@ class StackedRMSprop:
     """
 
     def __init__(self, parameters: Sequence[Tensor], rates: Sequence[float]) -> None:
+        self._adam = partial(
+            fused.adamw_step, beta1=0.0, beta2=RMSPROP_DECAY, weight_decay=0.0, eps=RMSPROP_EPSILON
+        )
         self.gradients = [torch.zeros_like(p) for p in parameters]
         squares = [torch.zeros_like(p) for p in parameters]
         # After this many steps, Adam's bias correction is exactly 1.
@@ -123,21 +129,8 @@ class StackedRMSprop:
     def step(self) -> None:
         """Apply whatever ``gradients`` now holds."""
         for rate, parameters, gradients, squares in self._groups:
-            torch._fused_adam_(
-                parameters,
-                gradients,
-                gradients,
-                squares,
-                [],
-                self._steps,
-                lr=rate,
-                beta1=0.0,
-                beta2=RMSPROP_DECAY,
-                weight_decay=0.0,
-                eps=RMSPROP_EPSILON,
-                amsgrad=False,
-                maximize=False,
-            )
+            # With no momentum the running mean is the gradient itself.
+            self._adam(parameters, gradients, gradients, squares, [], self._steps, lr=rate)
 
 
 @contextmanager

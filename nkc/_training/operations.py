@@ -7,6 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from nkc._training.fused import relu_backward
+
 Operation = Callable[[], object]
 
 
@@ -34,5 +36,4 @@ def multiply(a: Tensor, b: Tensor) -> Tensor:
 
 def through_relu(gradient: Tensor, output: Tensor) -> Operation:
     """Zero the gradient wherever the output is not positive, in one pass."""
-    zero_where_off = torch.ops.aten.threshold_backward.grad_input
-    return partial(zero_where_off, gradient, output, 0, grad_input=gradient)
+    return partial(relu_backward, gradient, output, grad_input=gradient)
