@@ -1,5 +1,7 @@
 """The audit's other scorings, against the model's own density and known identities."""
 
+import runpy
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +9,8 @@ import pytest
 from scipy.integrate import quad
 
 from nkc.experiments import audit, speed, table1
-from nkc.experiments._scorings import cvae_scorings, nkc_scorings
+from nkc.experiments._engine import _isolated
+from nkc.experiments.audit import cvae_scorings, nkc_scorings
 from nkc.experiments.splits import make_split
 
 
@@ -60,3 +63,10 @@ def test_the_stopwatch_counts_work_and_measures_a_new_process():
     assert row["flop"] == 20 * 2 * (400 * forward + 320 * backward)
     assert row["steps"] == 20 * 3
     assert min(row["seconds"], row["plain_seconds"], row["peak_bytes"], row["product_flops"]) > 0
+
+
+def test_peak_memory_is_blank_on_a_system_that_does_not_report_it(monkeypatch):
+    monkeypatch.setattr(_isolated.Path, "exists", lambda _: False)
+    assert _isolated.peak_bytes() > 0
+    monkeypatch.setitem(sys.modules, "resource", None)
+    assert np.isnan(runpy.run_path(_isolated.__file__)["peak_bytes"]())

@@ -32,6 +32,25 @@ def test_a_peer_gives_a_density_in_the_targets_units(peer, rng):
     assert dist.mean() == pytest.approx(107, abs=1)
 
 
+def test_the_flow_learns_targets_beyond_five_standard_deviations(rng):
+    X = (np.arange(600) % 50 == 0)[:, None] * 1.0
+    y = 50 * X[:, 0] + rng.normal(size=600)
+    assert (50 - y.mean()) / y.std() > 6
+    dist = Flow(rate=2e-2, random_state=0).fit(X, y).predict_distribution([[0.0], [1.0]])
+    np.testing.assert_allclose(dist.ppf(0.5), [0, 50], atol=2)
+
+
+@pytest.mark.parametrize("name", leaderboard.ENTRIES)
+def test_the_flows_reach_is_hashed_exactly_where_it_acts(name, public_table):
+    table = public_table(leaderboard.ENTRIES[name].table)
+    for run in leaderboard.EXPERIMENT.plan("paper", name, "Flow"):
+        split = make_split(run, table)
+        mean, std = split.y_train.mean(), split.y_train.std()
+        farthest = Flow().reach * np.abs(split.y_train - mean).max()
+        assert (farthest > 5 * std) == ("reach" in run.settings)
+        assert np.abs(split.y_test - mean).max() < max(farthest, 5 * std)
+
+
 def test_a_missing_library_names_its_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "zuko", None)
     with pytest.raises(ImportError, match=r"zuko.*\[peers\]"):

@@ -1,7 +1,6 @@
 """Sliced inverse regression (Li), and the same on kernel features (Wu; Yeh, Huang and Lee)."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 
 import numpy as np
 from scipy.linalg import eigh
@@ -59,13 +58,8 @@ def kernel_sir(
         features = gaussian(distances / width**2)
         for axes in directions(features[train], y[train], d, _SLICES, ridges):
             found.append((_forecast_loss(features @ axes, y, held, train), width, axes))
-    return partial(_through_kernel, centers, *min(found, key=lambda entry: entry[0])[1:])
-
-
-def _through_kernel(
-    centers: np.ndarray, width: float, axes: np.ndarray, X: np.ndarray
-) -> np.ndarray:
-    return gaussian(squared_distances(X, centers) / width**2) @ axes
+    _, width, axes = min(found, key=lambda entry: entry[0])
+    return lambda rows: gaussian(squared_distances(rows, centers) / width**2) @ axes
 
 
 def _forecast_loss(

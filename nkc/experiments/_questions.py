@@ -84,7 +84,7 @@ def on_extension(runs: Runs) -> Iterator[Entry]:
     rows = summaries.complete_runs(runs["leaderboard"].query("variant == 'default'"))
     for name in sorted(set(rows["dataset"]), key=lambda name: (name in leaderboard.SHAPED, name)):
         own, shaped = summaries.by_run(rows, name), name in leaderboard.SHAPED
-        best = own.drop(columns=[leaderboard.OURS, "MDNx4"]).mean().idxmax()
+        best = leaderboard.best_peer(own)
         yield lead(
             f"extension-{name}",
             f"AdaptiveNKC beats the best peer, {best}: {TITLES.get(name, name)}{' †' * shaped}",

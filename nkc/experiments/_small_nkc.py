@@ -1,10 +1,8 @@
 """The NKC of the experiments on the theorems: few candidates, and a linear last layer."""
 
-import time
-
 import numpy as np
 
-from nkc.experiments._engine.spec import Run, Settings
+from nkc.experiments._engine.spec import Run, Settings, timed
 from nkc.models.published import NKC
 
 
@@ -23,9 +21,7 @@ def settings(profile: str, d: int, widths: list[float], **changes: object) -> Se
 
 def fit(run: Run, X: np.ndarray, y: np.ndarray) -> tuple[NKC, float]:
     """The model and its CPU seconds."""
-    start = time.process_time()
-    model = NKC(**run.settings, verbose=False, random_state=run.model_seed).fit(X, y)
-    return model, round(time.process_time() - start, 3)
+    return timed(NKC(**run.settings, verbose=False, random_state=run.model_seed).fit, X, y)
 
 
 def w_gradient(model: NKC, y: np.ndarray) -> np.ndarray:

@@ -5,8 +5,6 @@ weight is a product, so the singular value decomposition gives the optimum. The 
 fits NKC's form to the true score, with no sample; ``NKC`` learns from data.
 """
 
-import time
-
 import numpy as np
 import torch
 from scipy.linalg import orth
@@ -16,7 +14,7 @@ from torch import nn
 from nkc._training.early_stopping import seeded
 from nkc.data._theorems import SURFACES, surface_score, surface_truth
 from nkc.experiments import _small_nkc
-from nkc.experiments._engine.spec import Experiment, Key, Row, Run, Table
+from nkc.experiments._engine.spec import Experiment, Key, Row, Run, Table, timed
 from nkc.kernels import basis_derivatives
 from nkc.models.published._problem import HIDDEN_UNITS
 
@@ -77,13 +75,13 @@ def _from_data(run: Run) -> np.ndarray:
 
 def _execute(run: Run, _: Table | None) -> Row:
     target = ROOT_WEIGHT * surface_score(run.data["surface"], Y_GRID[:, None], X_GRID)
-    d, start = run.settings["d"], time.process_time()
-    fitted = _direct(target, run) if run.key.method == "direct" else _from_data(run)
+    d, direct = run.settings["d"], run.key.method == "direct"
+    fitted, seconds = timed(_direct, target, run) if direct else timed(_from_data, run)
     return {
         "d": d,
         "error": np.square(fitted - target).sum() / 2,
         "least_error": np.square(np.linalg.svd(target, compute_uv=False)[d:]).sum() / 2,
-        "seconds": round(time.process_time() - start, 3),
+        "seconds": seconds,
     }
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from nkc.data._shapes import ring
 from nkc.experiments import kef
 from nkc.experiments._engine._isolated import in_new_process, peak_bytes
-from nkc.experiments._engine.spec import Experiment, Row, Run, Table
+from nkc.experiments._engine.spec import Experiment, Row, Run, Table, timed
 
 _EVALUATED_ROWS = 2000
 
@@ -38,17 +38,14 @@ def _sample(run: Run) -> np.ndarray:
 
 
 def _memory(run: Run) -> Row:
-    X, start = _sample(run), time.process_time()
-    kef.fit(X, run.settings, run.model_seed)
-    return {"seconds": round(time.process_time() - start, 3), "peak_bytes": peak_bytes()}
+    _, seconds = timed(kef.fit, _sample(run), run.settings, run.model_seed)
+    return {"seconds": seconds, "peak_bytes": peak_bytes()}
 
 
 def _time(run: Run) -> Row:
     """A fit under a second is the median of three, and so is the evaluation of the score."""
     X, repeat = _sample(run), partial(timeit.repeat, timer=time.process_time, number=1)
-    start = time.process_time()
-    model = kef.fit(X, run.settings, run.model_seed)
-    seconds = time.process_time() - start
+    model, seconds = timed(kef.fit, X, run.settings, run.model_seed)
     if seconds < 1:
         seconds = np.median(repeat(lambda: kef.fit(X, run.settings, run.model_seed), repeat=3))
     new = np.resize(X, (_EVALUATED_ROWS, X.shape[1]))

@@ -4,7 +4,6 @@ A method's settings are tuned once for each data set, by held-out Ĵ on a draw o
 """
 
 import json
-import time
 from functools import cache
 from typing import Any
 
@@ -13,7 +12,7 @@ import numpy as np
 from nkc.baselines._autoencoder import fit_autoencoder
 from nkc.baselines._denoiser import fit_denoiser
 from nkc.data._shapes import SHAPES
-from nkc.experiments._engine.spec import Experiment, Key, Row, Run, Settings, Table
+from nkc.experiments._engine.spec import Experiment, Key, Row, Run, Settings, Table, timed
 from nkc.models.exponential.kef import KEF
 
 DIMENSIONS = (2, 5, 10, 20)
@@ -85,12 +84,11 @@ def _execute(run: Run, _: Table | None) -> Row:
     shape, d, n = (run.data[name] for name in ("shape", "d", "rows"))
     X, score = SHAPES[shape](n + _TEST_ROWS[shape], d, np.random.default_rng(run.data_seed))
     settings = _tuned(json.dumps([run.data, run.settings]))
-    start = time.process_time()
-    model = fit(X[:n], settings, run.model_seed)
+    model, seconds = timed(fit, X[:n], settings, run.model_seed)
     chosen = {"width": "widths", "penalty": "penalties"}
     chosen |= {name: name for name in ("noise", "copies", "steps")}
     return {
-        "seconds": round(time.process_time() - start, 3),
+        "seconds": seconds,
         "divergence": np.square(model.log_density_gradient(X[n:]) - score[n:]).sum(1).mean() / 2,
         "zero_divergence": np.square(score[n:]).sum(1).mean() / 2,
         **{column: settings[name] for column, name in chosen.items() if name in settings},

@@ -3,11 +3,11 @@
 The variant ``raw`` is for comparison with published figures: ours alone, with no dequantising.
 """
 
-import time
 import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.integrate import simpson
 
 from nkc._checks import DataWarning
@@ -16,7 +16,7 @@ from nkc.baselines._peers import Flow, MixtureNetwork, NGBoost
 from nkc.distribution import Distribution
 from nkc.evaluation import scores
 from nkc.experiments import table1
-from nkc.experiments._engine.spec import Experiment, Key, Row, Run, Settings, Table
+from nkc.experiments._engine.spec import Experiment, Key, Row, Run, Settings, Table, timed
 from nkc.experiments.splits import Split, make_split
 from nkc.models.adaptive.model import AdaptiveNKC
 
@@ -107,6 +107,11 @@ def _runs_numbered(profile: str, number: int) -> list[Run]:
     ]
 
 
+def best_peer(scores: pd.DataFrame) -> str:
+    """The single rival with the highest mean, among columns of log-likelihoods by method."""
+    return scores.drop(columns=[OURS, "MDNx4"]).mean().idxmax()
+
+
 def integration_error(dist: Distribution) -> float:
     """The largest |∫p − 1| among the rows, by Simpson's rule on points that no model uses."""
     return float(np.abs([_mass(dist[i]) - 1 for i in range(len(dist))]).max())
@@ -133,9 +138,7 @@ def _mass(dist: Distribution) -> float:
 def measure(model: Any, split: Split) -> Row:
     """Fit the model, and give its CPU time and its scores on the test rows."""
     with warnings.catch_warnings(action="ignore", category=DataWarning):
-        start = time.process_time()
-        model.fit(split.X_train, split.y_train)
-        seconds = time.process_time() - start
+        _, seconds = timed(model.fit, split.X_train, split.y_train)
         dist, y = model.predict_distribution(split.X_test), split.y_test
     return {
         "log_likelihood": scores.log_likelihood(dist, y),
@@ -144,7 +147,7 @@ def measure(model: Any, split: Split) -> Row:
         "coverage": scores.coverage(dist, y),
         "test_rows": len(y),
         "integration_error": integration_error(dist[:_INTEGRATED_ROWS]),
-        "seconds": round(seconds, 3),
+        "seconds": seconds,
     }
 
 
@@ -155,10 +158,4 @@ def _execute(run: Run, table: Table | None) -> Row:
     return measure(model, make_split(run, table))
 
 
-EXPERIMENT = Experiment(
-    "leaderboard",
-    _runs_numbered,
-    _execute,
-    default_runs={"quick": 2, "paper": 20},
-    default_datasets={},
-)
+EXPERIMENT = Experiment("leaderboard", _runs_numbered, _execute, {"quick": 2, "paper": 20}, {})

@@ -19,26 +19,17 @@ from nkc.experiments._slider import slider as slider
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
+_CAPITALISED = (
+    *("ailerons", "friedman", "kinematics", "pumadyn", "concrete", "energy", "naval", "power"),
+    *("protein", "yacht", "melbourne", "geyser", "branches", "parkinsons"),
+)
 TITLES = {
-    "ailerons": "Ailerons",
-    "friedman": "Friedman",
-    "kinematics": "Kinematics",
-    "pumadyn": "Pumadyn",
-    "concrete": "Concrete",
-    "energy": "Energy",
-    "naval": "Naval",
-    "power": "Power",
-    "protein": "Protein",
-    "yacht": "Yacht",
+    **{name: name.capitalize() for name in _CAPITALISED},
     "speedflow": "Speed–flow",
-    "melbourne": "Melbourne",
-    "geyser": "Geyser",
     "boss": "BOSS",
-    "branches": "Branches",
     "separated50": "Separated modes",
     "GaussianNetwork": "Gaussian network",
     "wine": "Red wine",
-    "parkinsons": "Parkinsons",
     **{f"mixture{inputs}": f"{inputs} inputs" for inputs in (50, 100, 200, 300)},
 }
 

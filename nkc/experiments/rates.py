@@ -1,13 +1,12 @@
 """How the full and Nyström solutions converge, with the slides' schedules for λ and m."""
 
 import math
-import time
 
 import numpy as np
 from scipy.special import logsumexp, softmax
 from scipy.stats import norm
 
-from nkc.experiments._engine.spec import Experiment, Key, Row, Run, Table
+from nkc.experiments._engine.spec import Experiment, Key, Row, Run, Table, timed
 from nkc.models.exponential.kef import KEF
 
 # Nyström has m = n^θ·log(n)/4 centres; the fixed one has 5 whatever n is.
@@ -36,9 +35,7 @@ def _execute(run: Run, _: Table | None) -> Row:
     rng, n = np.random.default_rng(run.data_seed), run.data["rows"]
     X = _TRUTH.rvs((n, 2), rng)[np.arange(n), rng.integers(2, size=n), None]
     model = KEF(**run.settings, standardize=False, verbose=False, random_state=run.model_seed)
-    start = time.process_time()
-    model.fit(X)
-    seconds = time.process_time() - start
+    _, seconds = timed(model.fit, X)
     y = np.linspace(-6, 5, 551)[:, None]
     terms = _TRUTH.logpdf(y) - np.log(2)
     log_p = logsumexp(terms, axis=1)
@@ -48,7 +45,7 @@ def _execute(run: Run, _: Table | None) -> Row:
         "centers": n if run.key.method == "full" else run.settings["n_centers"],
         "divergence": softmax(log_p) @ (model.log_density_gradient(y)[:, 0] - score) ** 2 / 2,
         "kl": softmax(log_p) @ (log_p - model.score_samples(y)),
-        "seconds": round(seconds, 3),
+        "seconds": seconds,
     }
 
 

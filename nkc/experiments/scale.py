@@ -1,16 +1,17 @@
 """AdaptiveNKC's time and memory as the rows grow: the default fit, then every row's quantiles."""
 
-from time import process_time
+from functools import partial
 
 import numpy as np
 
 from nkc.data import make_friedman
 from nkc.experiments._engine._isolated import in_new_process, peak_bytes
-from nkc.experiments._engine.spec import Experiment, Key, Row, Run, Table
+from nkc.experiments._engine.spec import Experiment, Key, Row, Run, timed
 from nkc.models.adaptive.model import AdaptiveNKC
 
 _ROWS = {"quick": (100, 1000), "paper": (10**3, 10**4, 10**5, 10**6)}
 _INPUTS = 20
+_LEVELS = [[0.05], [0.5], [0.95]]
 
 
 def _runs_numbered(profile: str, number: int) -> list[Run]:
@@ -29,23 +30,18 @@ def _measure(run: Run) -> Row:
     rng, n = np.random.default_rng(run.data_seed), run.data["rows"]
     X, y, _ = make_friedman(n, random_state=rng)
     X = np.c_[X, rng.random((n, run.data["inputs"] - X.shape[1]))]
-    start = process_time()
-    model = AdaptiveNKC(**run.settings, random_state=run.model_seed).fit(X, y)
-    fitted = process_time()
-    low, _, high = model.predict_distribution(X).ppf([[0.05], [0.5], [0.95]])
+    model, seconds = timed(AdaptiveNKC(**run.settings, random_state=run.model_seed).fit, X, y)
+    (low, _, high), quantile_seconds = timed(lambda: model.predict_distribution(X).ppf(_LEVELS))
     return {
         "rows": n,
-        "seconds": round(fitted - start, 3),
-        "quantile_seconds": round(process_time() - fitted, 3),
+        "seconds": seconds,
+        "quantile_seconds": quantile_seconds,
         "training_coverage": np.mean((low <= y) & (y <= high)),
         "peak_bytes": peak_bytes(),
     }
 
 
-def _execute(run: Run, _: Table | None) -> Row:
-    return in_new_process(_measure, run)
-
-
+_execute = partial(in_new_process, _measure)
 EXPERIMENT = Experiment(
     "scale", _runs_numbered, _execute, {"quick": 1, "paper": 1}, {}, timed=True, measure="seconds"
 )

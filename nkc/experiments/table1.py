@@ -1,7 +1,6 @@
 """The paper's Table 1: test log-likelihood of four methods on eight data sets."""
 
 import json
-import time
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from nkc.baselines import CVAE, LSCDE
 from nkc.baselines._peers import MixtureNetwork
 from nkc.baselines._score_network import ScoreNetwork
 from nkc.distribution import Distribution
-from nkc.experiments._engine.spec import Experiment, Key, Row, Run, Settings, Table
+from nkc.experiments._engine.spec import Experiment, Key, Row, Run, Settings, Table, timed
 from nkc.experiments.splits import Split, make_split
 from nkc.models.published import NKC
 
@@ -84,15 +83,13 @@ def fit_and_score(run: Run, split: Split) -> tuple[Any, Row]:
     """The fitted model, and its score, two yardsticks, CPU time and chosen hyper-parameters."""
     model = ESTIMATORS[run.estimator](**run.settings, random_state=run.model_seed)
     model.verbose = False
-    start = time.process_time()
-    model.fit(split.X_train, split.y_train)
-    seconds = time.process_time() - start
+    _, seconds = timed(model.fit, split.X_train, split.y_train)
     blind = norm(split.y_train.mean(), split.y_train.std())
     return model, {
         "log_likelihood": model.score(split.X_test, split.y_test),
         "gaussian_log_likelihood": blind.logpdf(split.y_test).mean(),
         "true_log_likelihood": split.true_log_likelihood,
-        "seconds": round(seconds, 3),
+        "seconds": seconds,
         **{name.rstrip("_"): getattr(model, name) for name in _CHOICES if hasattr(model, name)},
     }
 
