@@ -1,0 +1,41 @@
+"""Files of format 1 give the answers that the release which wrote them gave."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from fixtures.write_format1 import CASES, FOLDER, answers, predict_command
+
+import nkc
+from nkc.cli import main
+
+# Many of the rows are far from the training rows, on purpose.
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+PINNED = json.loads((FOLDER / "answers.json").read_text())
+
+
+def assert_pinned(model, name):
+    found = {f"{name} {key}": value for key, value in answers(model, CASES[name][2]).items()}
+    assert set(found) == {key for key in PINNED if key.split()[0] == name}
+    for key, value in found.items():
+        # A small probability is held to its own size, so that the tails count.
+        slack = 1e-13 if key.endswith("cdf") else 1e-7
+        np.testing.assert_allclose(value, PINNED[key], rtol=1e-6, atol=slack, err_msg=key)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_file_gives_its_answers(name):
+    assert_pinned(nkc.load(FOLDER / f"{name}.nkc"), name)
+
+
+def test_a_model_from_the_command_line_gives_its_table(tmp_path):
+    assert main(predict_command(tmp_path / "out.csv")) == 0
+    expected = pd.read_csv(FOLDER / "command-predicted.csv")
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "out.csv"), expected, rtol=1e-6)
+
+
+def test_a_transformer_still_gives_the_frames_that_it_was_set_to():
+    found = nkc.load(FOLDER / "NKC-mixed.nkc").transform(CASES["NKC-mixed"][2])
+    assert list(found.columns) == ["nkc0", "nkc1", "nkc2"]
