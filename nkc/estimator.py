@@ -25,7 +25,10 @@ _FEWEST_ROWS = 5
 
 
 class Estimator(BaseEstimator, ABC):
-    """A model that can be saved."""
+    """A model that can be saved. A file holds its settings and its annotated attributes."""
+
+    n_features_in_: int
+    feature_names_in_: _saving.Sometimes[np.ndarray]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to one file, which :func:`nkc.load` reads."""
@@ -51,7 +54,12 @@ class ConditionalDensityEstimator(RegressorMixin, Estimator):
     """
 
     # How each column of a DataFrame is encoded; None after a fit to an array.
-    _plans: list[encoding.Plan] | None = None
+    _plans: list[encoding.Plan] | None
+    n_targets_: int
+    _x_mean: np.ndarray
+    _x_scale: np.ndarray
+    _y_mean: np.ndarray
+    _y_scale: np.ndarray
 
     def predict_distribution(self, X: ArrayLike) -> Distribution:
         """The distribution of y for each row of X."""

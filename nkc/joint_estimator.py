@@ -16,6 +16,9 @@ from nkc.estimator import Estimator, location_and_scale
 class JointDensityEstimator(DensityMixin, Estimator):
     """A model of p(x), for rows of finite numbers. A subclass works in standardised units."""
 
+    _mean: np.ndarray
+    _scale: np.ndarray
+
     def score_samples(self, X: ArrayLike) -> np.ndarray:
         """log p(x) for each row, in the units of X: shape ``(n,)``."""
         return self._log_density(self._rows(X)) - np.log(self._scale).sum()

@@ -14,6 +14,7 @@ from nkc.cli import main
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 PINNED = json.loads((FOLDER / "answers.json").read_text())
+OLDEST = json.loads((FOLDER / "expected.json").read_text())
 
 
 def assert_pinned(model, name):
@@ -26,8 +27,22 @@ def assert_pinned(model, name):
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_a_file_gives_its_answers(name):
-    assert_pinned(nkc.load(FOLDER / f"{name}.nkc"), name)
+def test_a_file_gives_its_answers_also_when_saved_again(name, tmp_path):
+    model = nkc.load(FOLDER / f"{name}.nkc")
+    assert_pinned(model, name)
+    model.save(tmp_path / "again.nkc")
+    assert_pinned(nkc.load(tmp_path / "again.nkc"), name)
+
+
+@pytest.mark.parametrize("name", OLDEST)
+def test_the_oldest_files_give_the_densities_stored_with_them(name):
+    case = OLDEST[name]
+    X = pd.DataFrame(case["X"]) if isinstance(case["X"], dict) else case["X"]
+    model = nkc.load(FOLDER / f"{name}.nkc")
+    found = (
+        model.predict_distribution(X).logpdf(case["y"]) if "y" in case else model.score_samples(X)
+    )
+    np.testing.assert_allclose(found, case["logpdf"], atol=1e-6)
 
 
 def test_a_model_from_the_command_line_gives_its_table(tmp_path):

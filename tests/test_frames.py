@@ -79,7 +79,7 @@ def test_constants_and_identifiers_are_left_out_but_years_are_not():
 def test_labels_that_look_alike_are_merged_if_the_same_and_reported_if_not():
     frame = pd.DataFrame({"c": ["caf\u00e9", "cafe\u0301", "ｔｅａ", "tea ", "Tea."]})
     with pytest.warns(DataWarning, match="'tea' and 'Tea.' in column 'c'"):
-        assert encoding.learn(frame)[0]["levels"] == ["café", "tea", "Tea."]
+        assert encoding.learn(frame)[0].levels == ("café", "tea", "Tea.")
 
 
 def test_one_warning_names_everything_unseen(frame):

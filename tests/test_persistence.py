@@ -2,20 +2,39 @@ import json
 import os
 import subprocess
 import sys
+from collections import namedtuple
+from dataclasses import is_dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import safetensors.numpy
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 import nkc
-from nkc import _saving
-from nkc.baselines import CVAE, LSCDE
+from nkc.baselines import CVAE, LSCDE, RNADE
 from nkc.cli import main
 
 FIXTURES = Path(__file__).parent / "fixtures" / "format1"
+
+
+def assert_same(found, wanted):
+    """Also in every attribute, so a fit that sets one which its class does not annotate fails."""
+    if isinstance(wanted, BaseEstimator) or is_dataclass(wanted) or hasattr(wanted, "_fields"):
+        assert type(found) is type(wanted)
+        found, wanted = (x._asdict() if isinstance(x, tuple) else vars(x) for x in (found, wanted))
+    if isinstance(wanted, dict):
+        assert found.keys() == wanted.keys()
+        for key in wanted:
+            assert_same(found[key], wanted[key])
+    elif isinstance(wanted, list | tuple):
+        assert type(found) is type(wanted)
+        for pair in zip(found, wanted, strict=True):
+            assert_same(*pair)
+    else:
+        np.testing.assert_equal(found, wanted)
 
 
 @pytest.fixture
@@ -48,10 +67,29 @@ def test_a_loaded_model_is_the_saved_one(model, targets, data, tmp_path):
     X, y = data[0], data[1][:, :targets]
     model.set_params(random_state=np.int64(3)).fit(X, y).save(tmp_path / "model.nkc")
     loaded = nkc.load(tmp_path / "model.nkc")
-    assert type(loaded) is type(model)
-    np.testing.assert_equal(vars(loaded), vars(model))
+    assert_same(loaded, model)
     assert loaded.score(X, y) == pytest.approx(model.score(X, y), abs=1e-12)
     assert os.listdir(tmp_path) == ["model.nkc"]
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        nkc.KEF(widths=[1], n_centers=9, n_draws=500),
+        nkc.KEF("full", widths=[1], base_scale=None),
+        RNADE([2], n_hidden=4, learning_rate=0.1),
+        nkc.Chain(nkc.NKC(epochs=2, widths=[1]).set_output(transform="pandas"), {1: ["größe"]}),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_a_loaded_joint_model_is_the_saved_one(model, data, tmp_path):
+    model.set_params(random_state=3).fit(data[0]).save(tmp_path / "model.nkc")
+    assert_same(nkc.load(tmp_path / "model.nkc"), model)
+
+
+def test_a_named_tuple_among_the_settings_keeps_its_values(saved):
+    nkc.load(saved).set_params(widths=namedtuple("Widths", "fine broad")(1, 2)).save(saved)
+    assert nkc.load(saved).widths == (1, 2)
 
 
 def test_a_new_process_loads_it_without_unpickling(tmp_path, rng):
@@ -69,33 +107,6 @@ def test_a_new_process_loads_it_without_unpickling(tmp_path, rng):
     np.testing.assert_allclose(json.loads(output), expected, atol=1e-6)
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "NKC",
-        "NKC-two-targets",
-        "CVAE",
-        "LSCDE",
-        "AdaptiveNKC",
-        "AdaptiveNKC-frame",
-        "NKC-w0",
-        "KCEF",
-    ],
-)
-def test_files_of_format_1_still_give_their_densities(name):
-    case = json.loads((FIXTURES / "expected.json").read_text())[name]
-    X = pd.DataFrame(case["X"]) if isinstance(case["X"], dict) else case["X"]
-    dist = nkc.load(FIXTURES / f"{name}.nkc").predict_distribution(X)
-    np.testing.assert_allclose(dist.logpdf(case["y"]), case["logpdf"], atol=1e-6)
-
-
-@pytest.mark.parametrize("name", ["KEF", "Chain", "RNADE"])
-def test_joint_models_of_format_1_still_give_their_densities(name):
-    case = json.loads((FIXTURES / "expected.json").read_text())[name]
-    found = nkc.load(FIXTURES / f"{name}.nkc").score_samples(case["X"])
-    np.testing.assert_allclose(found, case["logpdf"], atol=1e-6)
-
-
 def test_predict_refuses_a_joint_model(capsys):
     assert main(["predict", str(FIXTURES / "KEF.nkc"), "rows.csv"]) == 2
     assert "no target to predict" in capsys.readouterr().err
@@ -109,19 +120,13 @@ def test_predict_refuses_a_joint_model(capsys):
         (lambda content: content[:-9], "cut short"),
         (lambda content: content[:-1] + bytes([content[-1] ^ 1]), "checksum"),
         (lambda content: content.replace(b"n_folds", b"n_golds"), "checksum"),
-        (lambda content: content.replace(b'"version":"1"', b'"version":"9"'), "version 9.*Upgrade"),
+        (lambda content: content.replace(b'"version":"2"', b'"version":"9"'), "version 9.*Upgrade"),
         (lambda content: safetensors.numpy.save({"a": np.ones(2)}), "not an nkc model"),
     ],
 )
 def test_a_damaged_or_foreign_file_gets_a_plain_error(saved, damage, message):
     saved.write_bytes(damage(saved.read_bytes()))
     with pytest.raises(ValueError, match=message):
-        nkc.load(saved)
-
-
-def test_an_unknown_class_is_not_built(saved, monkeypatch):
-    monkeypatch.delitem(_saving._CLASSES, "LSCDE")
-    with pytest.raises(ValueError, match="holds a LSCDE, which this nkc lacks"):
         nkc.load(saved)
 
 

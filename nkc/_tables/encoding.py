@@ -1,13 +1,9 @@
-"""Learning how to turn each column into numbers, and doing so.
-
-A column's plan is a plain dict, which is also how it is saved. All have ``name``, ``kind`` and
-``gaps`` (whether it was ever missing). Categories have ``levels``; numbers and dates have
-``fill``, and dates the lengths in days of their ``cycles``.
-"""
+"""Learning how to turn each column into numbers, and doing so."""
 
 import re
 import warnings
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Literal, cast
 
 import numpy as np
 import pandas as pd
@@ -15,8 +11,6 @@ import pandas as pd
 from nkc._checks import DataWarning
 from nkc._tables import columns, names
 from nkc._tables.columns import CATEGORY, DATE, Reading
-
-Plan = dict[str, Any]
 
 MOST_COLUMNS = 1000
 MOST_CATEGORIES = 500
@@ -26,6 +20,25 @@ _READING = Reading(likely_decimal=".")
 _IDENTIFIER = re.compile(
     r"(?i:(.*[\W_])?(id|uid|index|key)|row[\W_]?(names?|number)?|unnamed: \d+)|.*[a-z](Id|ID)"
 )
+
+
+Kind = Literal["number", "date", "category"]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How one column is encoded. ``gaps`` says whether it was ever missing.
+
+    Categories have ``levels``. Numbers and dates have a ``fill`` for their gaps, and dates the
+    lengths in days of their ``cycles``.
+    """
+
+    name: str
+    kind: Kind
+    gaps: bool
+    levels: tuple[str, ...] = ()
+    fill: float = 0.0
+    cycles: tuple[float, ...] = ()
 
 
 def check_width(n_columns: int) -> None:
@@ -66,11 +79,9 @@ def learn(frame: pd.DataFrame) -> list[Plan]:
 def feature_names(plans: list[Plan]) -> list[str]:
     """For each column of the encoded array, the name of the column that it comes from."""
     return [
-        plan["name"]
+        plan.name
         for plan in plans
-        for _ in range(
-            len(plan.get("levels", "1")) + 2 * len(plan.get("cycles", ())) + plan["gaps"]
-        )
+        for _ in range((len(plan.levels) or 1) + 2 * len(plan.cycles) + plan.gaps)
     ]
 
 
@@ -78,24 +89,24 @@ def encode(frame: pd.DataFrame, plans: list[Plan]) -> tuple[np.ndarray, np.ndarr
     """The inputs (n, features), and which rows hold a category or a gap that training lacked."""
     parts, unfamiliar, news = [], np.zeros(len(frame), dtype=bool), []
     for plan in plans:
-        column = frame[names.find(plan["name"], frame.columns)]
-        values = columns.convert(column, plan["kind"], _READING)
+        column = frame[names.find(plan.name, frame.columns)]
+        values = columns.convert(column, plan.kind, _READING)
         missing = values.isna().to_numpy()
-        if plan["kind"] == CATEGORY:
-            codes = _codes(values, plan["levels"])
-            parts.append(codes[:, None] == np.arange(len(plan["levels"])))
+        if plan.kind == CATEGORY:
+            codes = _codes(values, plan.levels)
+            parts.append(codes[:, None] == np.arange(len(plan.levels)))
             if (unseen := (codes < 0) & ~missing).any():
                 unfamiliar |= unseen
-                news.append(f"column {plan['name']!r} has {names.listing(values[unseen].unique())}")
+                news.append(f"column {plan.name!r} has {names.listing(values[unseen].unique())}")
         else:
-            numbers = np.where(missing, plan["fill"], _as_numbers(values, plan["kind"]))
-            angles = 2 * np.pi * (numbers[:, None] / np.array(plan.get("cycles", ())) % 1)
+            numbers = np.where(missing, plan.fill, _as_numbers(values, plan.kind))
+            angles = 2 * np.pi * (numbers[:, None] / np.array(plan.cycles) % 1)
             parts += [numbers, np.sin(angles), np.cos(angles)]
-        if plan["gaps"]:
+        if plan.gaps:
             parts.append(missing)
         elif missing.any():
             unfamiliar |= missing
-            news.append(f"column {plan['name']!r} has missing values")
+            news.append(f"column {plan.name!r} has missing values")
     if news:
         warnings.warn(
             f"{unfamiliar.sum()} row(s) hold something not seen in training, so their predictions "
@@ -120,34 +131,33 @@ def _uninformative(name: str, kind: str, values: pd.Series) -> str | None:
 
 
 def _plan(name: str, kind: str, values: pd.Series) -> Plan:
-    plan: Plan = {"name": name, "kind": kind, "gaps": bool(values.isna().any())}
+    plan = Plan(name, cast(Kind, kind), bool(values.isna().any()))
     present = values.dropna()
     if kind == CATEGORY:
         # In order of appearance, so that respelling the labels changes nothing.
-        levels = list(present.unique())
+        levels = tuple(present.unique())
         if len(levels) > MOST_CATEGORIES:
             raise ValueError(
                 f"Column {name!r} has {len(levels):,} categories; the limit is {MOST_CATEGORIES}. "
                 "Merge the rare ones, or drop the column."
             )
-        return plan | {"levels": levels}
+        return replace(plan, levels=levels)
     numbers = _as_numbers(present, kind)
-    if kind == DATE:
-        # A cycle counts if the dates go round it and fall at different points of it.
-        plan["cycles"] = [
-            days
-            for days in (1.0, 7.0, 365.2425)
-            if np.ptp(numbers) >= 0.9 * days and np.ptp(numbers % days) > 1e-6
-        ]
-    return plan | {"fill": float(np.median(numbers))}
+    # A cycle counts if the dates go round it and fall at different points of it.
+    cycles = tuple(
+        days
+        for days in (1.0, 7.0, 365.2425)
+        if kind == DATE and np.ptp(numbers) >= 0.9 * days and np.ptp(numbers % days) > 1e-6
+    )
+    return replace(plan, fill=float(np.median(numbers)), cycles=cycles)
 
 
 def _near_twins(plan: Plan) -> str | None:
     """Labels that differ only in letter case, spaces or a full stop: perhaps a slip."""
     seen: dict[str, str] = {}
-    for level in plan.get("levels", ()):
+    for level in plan.levels:
         if (first := seen.setdefault(names.plain(level).rstrip("."), level)) != level:
-            return f"{first!r} and {level!r} in column {plan['name']!r}"
+            return f"{first!r} and {level!r} in column {plan.name!r}"
     return None
 
 
@@ -157,7 +167,7 @@ def _as_numbers(values: pd.Series, kind: str) -> np.ndarray:
     return values.to_numpy(float)
 
 
-def _codes(values: pd.Series, levels: list[str]) -> np.ndarray:
+def _codes(values: pd.Series, levels: tuple[str, ...]) -> np.ndarray:
     """Each value's level, or −1. Letter case matters only where the levels differ by it."""
     index = {level.casefold(): i for i, level in enumerate(levels)}
     if len(index) < len(levels):

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import torch
@@ -50,6 +50,14 @@ class CVAE(ConditionalDensityEstimator):
         validation_loss_ (numpy.ndarray): Negative lower bounds, of shape (rates, epochs).
         n_parameters_ (int): Number of trained parameters in one candidate.
     """
+
+    learning_rate_: float
+    epoch_: int
+    validation_loss_: np.ndarray
+    n_parameters_: int
+    _weights: Annotated[dict[str, np.ndarray], LAYERS]
+    _z: np.ndarray
+    _log_std_range: np.ndarray
 
     def __init__(
         self,
@@ -135,7 +143,8 @@ class CVAE(ConditionalDensityEstimator):
     def _decode(self, X: np.ndarray, z: np.ndarray) -> list[np.ndarray]:
         """Means and log standard deviations of p(y|x,z), each (n, S, k), for z (S, latent)."""
         first, second = self._weights["decoder1"], self._weights["decoder2"]
-        from_x, from_z = X @ first[:, _LATENT:-1].T + first[:, -1], z @ first[:, :_LATENT].T
+        latent = z.shape[1]
+        from_x, from_z = X @ first[:, latent:-1].T + first[:, -1], z @ first[:, :latent].T
         out = np.empty((len(X), len(z), len(second)))
         for rows in blocks(len(X), from_z.size):
             hidden = from_x[rows, None] + from_z

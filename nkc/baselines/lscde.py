@@ -51,6 +51,13 @@ class LSCDE(ConditionalDensityEstimator):
         validation_loss_ (numpy.ndarray): Negative log-likelihoods, of shape (widths, penalties).
     """
 
+    width_: float
+    penalty_: float
+    validation_loss_: np.ndarray
+    _alpha: np.ndarray
+    _x_centers: np.ndarray
+    _y_centers: np.ndarray
+
     def __init__(
         self,
         *,

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import torch
@@ -13,6 +13,8 @@ from nkc import _checks
 from nkc._arrays import Seed, blocks, generator
 from nkc._training import early_stopping
 from nkc.joint_estimator import JointDensityEstimator
+
+_LOG_STD_LIMIT = 20.0
 
 
 class RNADE(JointDensityEstimator):
@@ -35,6 +37,11 @@ class RNADE(JointDensityEstimator):
         n_components_ (int): The chosen size.
         validation_loss_ (numpy.ndarray): Each size's loss, in standardised units.
     """
+
+    n_components_: int
+    validation_loss_: np.ndarray
+    _weights: Annotated[dict[str, np.ndarray], ("W", "c", "rho", "heads", "bias")]
+    _log_std_limit: float
 
     def __init__(
         self,
@@ -74,7 +81,7 @@ class RNADE(JointDensityEstimator):
                 ]
             )
             best = int(self.validation_loss_.argmin())
-            self.n_components_ = sizes[best]
+            self.n_components_, self._log_std_limit = sizes[best], _LOG_STD_LIMIT
             self._weights = {k: v.detach().double().numpy() for k, v in networks[best].items()}
         return self
 
@@ -83,13 +90,14 @@ class RNADE(JointDensityEstimator):
 
     def _log_density(self, X: np.ndarray) -> np.ndarray:
         p, parts = self._tensors(), blocks(len(X), self._weights["W"].size)
-        return torch.cat([_log_density(p, torch.tensor(X[rows])) for rows in parts]).numpy()
+        limit = self._log_std_limit
+        return torch.cat([_log_density(p, torch.tensor(X[rows]), limit) for rows in parts]).numpy()
 
     def _draw(self, n: int, rng: np.random.Generator) -> np.ndarray:
         p, X = self._tensors(), np.zeros((n, self.n_features_in_))
         for rows in blocks(n, self._weights["W"].size):
             for j in range(X.shape[1]):
-                mixture = _mixtures(p, torch.tensor(X[rows]))
+                mixture = _mixtures(p, torch.tensor(X[rows]), self._log_std_limit)
                 log_weights, means, log_stds = (part[j].numpy() for part in mixture)
                 k = (log_weights + rng.gumbel(size=means.shape)).argmax(axis=1)
                 chosen = np.arange(len(k)), k
@@ -110,20 +118,20 @@ def _initial(d: int, hidden: int, components: int, rng: np.random.Generator) -> 
     return nn.ParameterDict({k: torch.tensor(v, dtype=torch.float32) for k, v in start.items()})
 
 
-def _mixtures(p: Mapping[str, Tensor], X: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def _mixtures(p: Mapping[str, Tensor], X: Tensor, limit: float) -> tuple[Tensor, Tensor, Tensor]:
     """Shapes: X (n, d) → log weights, means and log standard deviations, each (d, n, K)."""
     earlier = nn.functional.pad(X.T[:-1, :, None] * p["W"][:-1], (0, 0, 0, 0, 1, 0)).cumsum(0)
     hidden = (p["rho"] * (p["c"] + earlier)).relu()
     logits, means, log_stds = torch.baddbmm(p["bias"], hidden, p["heads"]).chunk(3, 2)
-    return logits.log_softmax(2), means, log_stds.clamp(-20, 20)
+    return logits.log_softmax(2), means, log_stds.clamp(-limit, limit)
 
 
-def _log_density(p: Mapping[str, Tensor], X: Tensor) -> Tensor:
-    log_weights, means, log_stds = _mixtures(p, X)
+def _log_density(p: Mapping[str, Tensor], X: Tensor, limit: float) -> Tensor:
+    log_weights, means, log_stds = _mixtures(p, X, limit)
     z = (X.T[:, :, None] - means) * torch.exp(-log_stds)
     terms = (log_weights - log_stds - z.square() / 2).logsumexp(2)
     return terms.sum(0) - X.shape[1] * float(np.log(2 * np.pi)) / 2
 
 
 def _loss(p: Any, X: Tensor) -> Tensor:
-    return -_log_density(p, X).mean()
+    return -_log_density(p, X, _LOG_STD_LIMIT).mean()

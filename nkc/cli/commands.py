@@ -62,7 +62,7 @@ def predict(options: argparse.Namespace) -> int:
     if model.n_targets_ > 1:
         raise ValueError(f"This command needs a model of one target, not {model.n_targets_}.")
     with _noting():
-        kinds = {plan["name"]: plan["kind"] for plan in model._plans or ()}
+        kinds = {plan.name: plan.kind for plan in model._plans or ()}
         cells = read_cells(options.file, list(kinds), **_picked(options, _LAYOUT))
         carried = [names.find(name, cells.columns) for name in options.id]
         if model._plans is None:

@@ -36,6 +36,10 @@ class Chain(JointDensityEstimator):
         parents_ (list): The positions of each column's parents.
     """
 
+    estimators_: list[ConditionalDensityEstimator]
+    parents_: list[list[int]]
+    _order: list[int]
+
     def __init__(
         self,
         estimator: ConditionalDensityEstimator,

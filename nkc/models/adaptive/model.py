@@ -51,6 +51,9 @@ class AdaptiveNKC(ConditionalDensityEstimator):
         n_targets_ (int): Number of columns of y. They are modelled one after another.
     """
 
+    validation_loss_: np.ndarray
+    _factors: list[_factor.Factor]
+
     def __init__(
         self,
         d: int = 8,
@@ -110,7 +113,7 @@ class AdaptiveNKC(ConditionalDensityEstimator):
             losses = [factor.pop("losses") for factor in self._factors]
             # A factor with piles trains on fewer rows, and may have made fewer checks.
             checks = min(part.shape[1] for part in losses)
-            self.validation_loss_ = sum(part[:, -checks:] for part in losses)
+            self.validation_loss_ = np.sum([part[:, -checks:] for part in losses], axis=0)
         return self
 
     def predict_distribution(self, X: ArrayLike) -> Distribution:

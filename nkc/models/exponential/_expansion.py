@@ -84,15 +84,6 @@ class Expansion(NamedTuple):
         )
         return gamma * np.concatenate([*parts])
 
-    def stored(self) -> dict[str, object]:
-        """As plain values, which is how a model keeps and saves it."""
-        return self._asdict() | {"kernel": tuple(self.kernel), "centers": tuple(self.centers)}
-
-    @classmethod
-    def restore(cls, stored: dict) -> "Expansion":
-        parts: dict = {"kernel": Kernel(*stored["kernel"]), "centers": Points(*stored["centers"])}
-        return cls(**stored | parts)
-
     def _blocks(self, points: Points) -> Iterator[tuple[slice, np.ndarray, np.ndarray, np.ndarray]]:
         gamma, d = self.kernel.gamma, points.y.shape[1]
         offset = self.heights - gamma * np.vecdot(self.slopes, self.centers.y)

@@ -15,6 +15,7 @@ from nkc._arrays import Seed, blocks, generator
 from nkc._distributions.grid import GridDistribution
 from nkc._distributions.joint import Box, JointDistribution, Rule, importance_rule, quadrature_rule
 from nkc._distributions.nodes import refined_nodes
+from nkc._saving import Sometimes
 from nkc.distribution import Distribution
 from nkc.estimator import ConditionalDensityEstimator
 from nkc.kernels import gaussian, squared_distances
@@ -60,6 +61,16 @@ class KCEF(ConditionalDensityEstimator):
         penalty_ (float): The chosen penalty.
         validation_loss_ (numpy.ndarray): Losses of shape (widths, input widths, penalties).
     """
+
+    width_: float
+    input_width_: float
+    penalty_: float
+    validation_loss_: np.ndarray
+    _f: Expansion
+    _base_scale: float
+    _box: Box
+    _draws_seed: int
+    _nodes: Sometimes[np.ndarray]
 
     def __init__(
         self,
@@ -118,7 +129,7 @@ class KCEF(ConditionalDensityEstimator):
             f, self.penalty_, losses = _selection.best_expansion(
                 self, data, kernels, penalties, self._base_scale**-2, loss, sites
             )
-            self._f, self.width_ = f.stored(), f.kernel.width
+            self._f, self._box, self.width_ = f, self._box_around(f), f.kernel.width
             self.input_width_ = input_widths[kernels.index(f.kernel) % len(input_widths)]
             self.validation_loss_ = losses.reshape(len(widths), len(input_widths), -1)
             if self.n_targets_ == 1:
@@ -138,7 +149,7 @@ class KCEF(ConditionalDensityEstimator):
         base = np.square(y / self._base_scale).sum(axis=1) / -2
         return np.column_stack([f.terms(Points(y)), base])
 
-    def _box(self, f: Expansion) -> Box:
+    def _box_around(self, f: Expansion) -> Box:
         """Beyond it the log-density is continued along a line, at about the base's slope."""
         low, high = _normaliser.reach(f.centers.y, f.kernel.width, self._base_scale)
         return Box(low, high, 2 * self._base_scale**2 / (high - low))
@@ -150,7 +161,7 @@ class KCEF(ConditionalDensityEstimator):
         if self.select == "score_matching":
             return held_out_loss(f, held, self._base_scale**-2)
         if (k := self.n_targets_) in _SELECTION_POINTS:
-            rule = quadrature_rule(self._box(f), _SELECTION_POINTS[k])
+            rule = quadrature_rule(self._box_around(f), _SELECTION_POINTS[k])
         else:
             rule = self._draws(np.zeros(k), np.full(k, self._base_scale / 2))
         at_points, total = self._w(f, rule.points), 0.0
@@ -161,7 +172,7 @@ class KCEF(ConditionalDensityEstimator):
         return total / len(held.y)
 
     def _grid_nodes(self, f: Expansion, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        h, box = self._h(f, X), self._box(f)
+        h, box = self._h(f, X), self._box
         floor = np.vecdot(h, self._w(f, y)) - _NEGLIGIBLE
         return refined_nodes(
             box.low[0],
@@ -173,8 +184,7 @@ class KCEF(ConditionalDensityEstimator):
         )
 
     def _distribution(self, X: np.ndarray) -> Distribution:
-        model, f = copy.copy(self), Expansion.restore(self._f)
-        box = self._box(f)
+        model, f, box = copy.copy(self), self._f, self._box
         if self.n_targets_ == 1:
             y, kept = np.unique(self._unscaled(self._nodes), return_index=True)
             w, tail = self._w(f, self._nodes[kept, None]), box.tail[0] * self._y_scale[0]

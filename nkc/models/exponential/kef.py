@@ -58,6 +58,16 @@ class KEF(JointDensityEstimator):
         validation_loss_ (numpy.ndarray): Losses of shape (widths, penalties).
     """
 
+    width_: float
+    penalty_: float
+    validation_loss_: np.ndarray
+    _f: Expansion
+    _precision: float
+    # log Z and its error; None with a flat base.
+    _log_z: tuple[float, float] | None
+    _anchors: np.ndarray
+    _draws_seed: int
+
     def __init__(
         self,
         solver: str = "nystrom",
@@ -109,7 +119,7 @@ class KEF(JointDensityEstimator):
             f, self.penalty_, self.validation_loss_ = _selection.best_expansion(
                 self, Points(train), kernels, penalties, self._precision, loss, sites
             )
-            self._f, self.width_ = f.stored(), f.kernel.width
+            self._f, self.width_ = f, f.kernel.width
             self._log_z = self._integral(f)[:2] if self._precision else None
             _selection.warn_of_rounding(train, self.width_)
         return self
@@ -130,7 +140,7 @@ class KEF(JointDensityEstimator):
         self._need_base("log_partition")
         if method == "quadrature" and self.n_features_in_ not in _normaliser.MOST_POINTS:
             raise ValueError(f"Quadrature needs one or two columns, not {self.n_features_in_}.")
-        return self._integral(Expansion.restore(self._f), method == "importance")[:2]
+        return self._integral(self._f, method == "importance")[:2]
 
     def _need_base(self, purpose: str) -> None:
         if not self._precision:
@@ -149,7 +159,7 @@ class KEF(JointDensityEstimator):
         return f.value(Points(X)) + log_base
 
     def _gradient(self, X: np.ndarray) -> np.ndarray:
-        return Expansion.restore(self._f).gradient(Points(X)) - self._precision * X
+        return self._f.gradient(Points(X)) - self._precision * X
 
     def _integral(self, f: Expansion, sampled: bool = False) -> _normaliser.Integral:
         log_q, width, scale = partial(self._log_q, f), f.kernel.width, self._precision**-0.5
@@ -168,12 +178,11 @@ class KEF(JointDensityEstimator):
                 "wider kernels.",
                 stacklevel=3,
             )
-        return self._log_q(Expansion.restore(self._f), X) - log_z
+        return self._log_q(self._f, X) - log_z
 
     def _draw(self, n: int, rng: np.random.Generator) -> np.ndarray:
         """By HMC. It cannot cross between separated modes, so chains start where the mass is."""
         self._need_base("sample")
-        f = Expansion.restore(self._f)
-        *_, points, log_terms = self._integral(f)
+        *_, points, log_terms = self._integral(self._f)
         start = points[rng.choice(len(points), n, p=softmax(log_terms))]
-        return hmc(partial(self._log_q, f), self._gradient, start, self.width_ / 5, rng)
+        return hmc(partial(self._log_q, self._f), self._gradient, start, self.width_ / 5, rng)

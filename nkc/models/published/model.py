@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import torch
@@ -22,6 +22,7 @@ from nkc._distributions.joint import (
     quadrature_rule,
 )
 from nkc._distributions.nodes import refined_nodes
+from nkc._saving import Sometimes
 from nkc._training.layers import INITIALISERS
 from nkc.distribution import Distribution
 from nkc.estimator import ConditionalDensityEstimator, Pair
@@ -88,8 +89,26 @@ class NKC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ConditionalDensityE
         n_targets_ (int): Number of columns of y.
     """
 
+    width_: float
+    learning_rate_: float
+    epoch_: int
+    validation_loss_: np.ndarray
+    n_parameters_: int
+    _weights: Annotated[dict[str, np.ndarray], (*LAYERS, "alpha")]
+    _last_relu: bool
     # Whether h ends in a constant 1, which multiplies w₀.
-    _constant_unit = False
+    _constant_unit: bool
+    _centers: np.ndarray
+    # The range, mean and standard deviation of the scaled targets.
+    _low: np.ndarray
+    _high: np.ndarray
+    _middle: np.ndarray
+    _spread: np.ndarray
+    _tail: float
+    _draws_seed: int
+    _nodes: Sometimes[np.ndarray]
+    # Where scikit-learn keeps the choice of set_output.
+    _sklearn_output_config: Sometimes[dict[str, str]]
 
     def __init__(
         self,
@@ -201,7 +220,7 @@ class NKC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ConditionalDensityE
         targets = data[1]
         self._low, self._high = targets.min(axis=0), targets.max(axis=0)
         self._middle, self._spread = targets.mean(axis=0), targets.std(axis=0)
-        self._draws_seed = int(draws.integers(2**63))
+        self._tail, self._draws_seed = _TAIL, int(draws.integers(2**63))
         self._last_relu, self._constant_unit = self.last_layer == "relu", bool(self.w0)
         train, held = self._hold_out(data, validation, self.validation_fraction, splits)
         self._centers = train[1][sites.permutation(len(train[1]))[: self.n_centers]]
@@ -282,7 +301,7 @@ class NKC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ConditionalDensityE
     def _criterion(self) -> Callable[..., torch.Tensor]:
         if self.select == "score_matching":
             return _criteria.score_matching
-        box = Box(self._low, self._high, _TAIL * self._spread)
+        box = Box(self._low, self._high, self._tail * self._spread)
         if self.n_targets_ in _SELECTION_POINTS:
             rule = quadrature_rule(box, _SELECTION_POINTS[self.n_targets_])
         else:
@@ -321,12 +340,12 @@ class NKC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ConditionalDensityE
     def _grid(self, h: np.ndarray, nodes: np.ndarray) -> GridDistribution:
         # Nodes can merge in y's own units, when y varies only in its last digits.
         y, kept = np.unique(self._unscaled(nodes), return_index=True)
-        tail = _TAIL * self._spread[0] * self._y_scale[0]
+        tail = self._tail * self._spread[0] * self._y_scale[0]
         return GridDistribution(h, y, self._w(nodes[kept, None]), tail)
 
     def _joint(self, h: np.ndarray, sampled: bool) -> JointDistribution:
         model = copy.copy(self)  # The distribution must outlive a later refit.
         std = self._spread * self._y_scale
-        box = Box(self._unscaled(self._low), self._unscaled(self._high), _TAIL * std)
+        box = Box(self._unscaled(self._low), self._unscaled(self._high), self._tail * std)
         draws = self._draws(self._unscaled(self._middle), std) if sampled else None
         return JointDistribution(h, lambda y: model._w(model._scaled(y)), box, draws)
