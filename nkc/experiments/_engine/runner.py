@@ -66,8 +66,7 @@ def reproduce(
     failures = {run.key: absent[run.table] for run in todo if run.table in absent}
     todo = [run for run in todo if run.key not in failures]
 
-    results = _results(experiment, todo, tables, jobs, scheduler) if todo else ()
-    for count, (run, result) in enumerate(results, 1):
+    for count, (run, result) in enumerate(_results(experiment, todo, tables, jobs, scheduler), 1):
         if isinstance(result, str):
             failures[run.key] = result
             log(f"[{count}/{len(todo)}] {run.key} FAILED: {result}")
