@@ -1,5 +1,8 @@
 """AdaptiveNKC, with its defaults, on the cases that trip up density estimators."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,7 +18,8 @@ from sklearn.preprocessing import StandardScaler
 import nkc
 from nkc import AdaptiveNKC, DataWarning
 from nkc.evaluation import coverage
-from nkc.models.adaptive import _factor, _shape
+from nkc.models.adaptive import _inputs, _prediction, _shape, _state
+from nkc.models.adaptive._recipe import recipe_for
 from nkc.models.adaptive._target import rounding_step
 from nkc.models.adaptive.training import _gradient, _network, _trainer
 
@@ -239,23 +243,25 @@ def test_text_and_gaps_are_learnt_and_saved(rng, tmp_path):
 @pytest.mark.parametrize("bounds", [None, (-0.5, 3.0)])
 def test_the_training_likelihood_is_the_predicted_one_with_the_right_gradient(rng, bounds):
     shape = _shape.make_shape(12)
-    start = _network.initial_parameters(2, [1, 5], 2, len(shape.kernels), rng)
+    start = _network.initial_parameters(2, [1, 5], 2, rng)
+    start["alpha"] = np.zeros((2, 3, len(shape.kernels)))
     p = {name: torch.tensor(v + 0.2 * rng.normal(size=v.shape)) for name, v in start.items()}
     X, y = rng.uniform(-1, 1, (6, 1)), rng.uniform(-0.5, 3, 6)
     tables = map(torch.tensor, (shape.nodes, shape.log_base, shape.kernels))
     likelihood = _network.Likelihood(*tables, -9.0, bounds and torch.tensor(bounds))
-    factor = _factor.input_scales(X) | {
-        "network": {name: value[:1].numpy() for name, value in p.items()},
-        "w": p["alpha"][:1].numpy() @ shape.kernels,
-        "bounds": np.array(bounds or (-np.inf, np.inf)),
-        **{"y_location": 0, "y_scale": 1, "least_log_scale": -9.0, "n_rows": 10**12},
-        **{"nodes": shape.nodes, "log_base": shape.log_base},
-    }
+    first = {name: value[:1].numpy() for name, value in p.items()}
+    w, network = first["alpha"] @ shape.kernels, _network.exported(first)
+    factor = _state.Factor(
+        _inputs.describe(X),
+        _state.Density(0, 1, _shape.KNEE, -9.0, shape.nodes, shape.log_base, w, network),
+        _state.Fallback(0, 1, 0, 0),
+        np.array(bounds or (-np.inf, np.inf)),
+    )
     data = (
-        torch.tensor(_factor.squashed(factor, X)).expand(2, -1, -1),
+        torch.tensor(_inputs.squashed(factor.inputs, X)).expand(2, -1, -1),
         torch.tensor(y).expand(2, -1),
     )
-    exact = _factor.distribution(factor, np.c_[X, np.zeros(6)], X[:, :0]).logpdf(y)
+    exact = _prediction.distribution(factor, np.c_[X, np.zeros(6)], X[:, :0]).logpdf(y)
     np.testing.assert_allclose(likelihood(p, *data)[0], exact, atol=1e-6)
     gap = likelihood(p, *data) - likelihood(p, *data, exact=False)
     assert torch.all((gap > 0) & (gap < 0.02))
@@ -271,7 +277,8 @@ def test_the_training_likelihood_is_the_predicted_one_with_the_right_gradient(rn
 )
 def test_the_written_gradient_is_autograds(seed, d, depth, exact):
     rng, shape = np.random.default_rng(seed), _shape.make_shape(12)
-    start = _network.initial_parameters(2, [3, *[5] * depth], d, len(shape.kernels), rng)
+    start = _network.initial_parameters(2, [3, *[5] * depth], d, rng)
+    start["alpha"] = np.zeros((2, d + 1, len(shape.kernels)))
     p = {name: torch.tensor(v + 0.3 * rng.normal(size=v.shape)) for name, v in start.items()}
     tables = map(torch.tensor, (shape.nodes, shape.log_base, shape.kernels))
     likelihood = _network.Likelihood(*tables, -1.0, None)
@@ -283,6 +290,36 @@ def test_the_written_gradient_is_autograds(seed, d, depth, exact):
         atol=1e-5,
         rtol=1e-5,
     )
+
+
+def test_the_optimiser_takes_the_steps_of_torchs_adamw(rng):
+    recipe, shapes = recipe_for(100, 5), {"weight0": (3, 2), "bias0": (2,), "alpha": (4,)}
+    ours = {name: torch.tensor(rng.normal(size=shape)).float() for name, shape in shapes.items()}
+    theirs = [value.clone() for value in ours.values()]
+    rates, decays = (recipe.rate, recipe.rate, 0.1), (recipe.weight_decay, 0, 0)
+    groups = [{"params": [p], "weight_decay": d} for p, d in zip(theirs, decays, strict=True)]
+    reference = torch.optim.AdamW(groups, betas=(0.9, 0.98))
+    optimiser = _trainer._AdamW(ours, recipe, {"alpha": 0.1})
+    for done in range(1, recipe.steps + 1):
+        share = (done - 0.5) / recipe.steps
+        for group, rate, value in zip(reference.param_groups, rates, theirs, strict=True):
+            group["lr"] = rate * min(10 * share, np.cos(np.pi * share / 2) ** 2)
+            value.grad = torch.tensor(rng.normal(size=value.shape)).float()
+        optimiser.step({name: p.grad for name, p in zip(ours, theirs, strict=True)}, done)
+        reference.step()
+    torch.testing.assert_close([*ours.values()], theirs)
+
+
+def test_loading_and_predicting_never_import_torch(model, tmp_path):
+    model.save(tmp_path / "model.nkc")
+    (tmp_path / "rows.csv").write_text("x\n0.5\n")
+    code = (
+        "import sys, nkc.cli\n"
+        "dist = nkc.load('model.nkc').predict_distribution([[0.5]])\n"
+        "dist.logpdf(1), dist.rvs(), dist.hdr(0.9), dist.modes(), nkc.evaluation.crps(dist, [1])\n"
+        "sys.exit(nkc.cli.main(['predict', 'model.nkc', 'rows.csv']) or 'torch' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
 
 
 @pytest.mark.gpu

@@ -8,6 +8,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from test_persistence import assert_same
 
 import nkc
 from nkc.cli import main
@@ -108,7 +109,7 @@ def test_fit_repeats_and_reports_dropped_rows_and_scores(fitted, tmp_path, capsy
     out, err = capsys.readouterr()
     assert err.count("Dropped 2 row(s) that have no 'price'") == err.count("'code' (an identi") == 1
     assert re.search(r"log-likelihood.*\nAdaptiveNKC +-\d.*\nLinear baseline +-\d", out)
-    np.testing.assert_equal(vars(nkc.load(tmp_path / "again")), vars(nkc.load(fitted[1])))
+    assert_same(nkc.load(tmp_path / "again"), nkc.load(fitted[1]))
 
 
 def test_a_fit_that_cannot_be_scored_leaves_the_old_model_whole(tmp_path, capsys):

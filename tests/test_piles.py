@@ -69,7 +69,7 @@ def test_clusters_that_the_inputs_explain_are_left_to_the_networks(rng):
     group = rng.integers(4, size=(400, 1))
     y = 5 * group[:, 0] + rng.uniform(0, 0.1, 400)
     assert len(_piles.find(y, _target.describe(y))) == 3
-    assert "piles" not in fit(group, y)._factors[0]
+    assert fit(group, y)._factors[0].piles is None
 
 
 @given(seed=st.integers(0, 2**32), n=st.integers(50, 3000), scale=st.sampled_from([1e-6, 1, 1e6]))

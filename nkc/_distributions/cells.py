@@ -11,7 +11,7 @@ _SMALL = 1e-2
 
 
 def _fall(rise: np.ndarray) -> np.ndarray:
-    return -np.maximum(np.abs(rise), 1e-100)
+    return -1e-100 - np.abs(rise)
 
 
 def mass(width: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:

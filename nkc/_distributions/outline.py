@@ -4,12 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.signal import find_peaks
 
 from nkc._distributions import cells
 
 
 def modes(y: np.ndarray, log_p: np.ndarray, prominence: float) -> np.ndarray:
+    from scipy.signal import find_peaks  # Slow to import, and seldom needed.
+
     density = np.pad(np.exp(log_p - log_p.max()), 1)
     peaks = find_peaks(density, prominence=min(prominence, 1))[0] - 1
     peaks = peaks[np.argsort(-log_p[peaks], kind="stable")].clip(1, len(y) - 2)

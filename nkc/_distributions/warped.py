@@ -5,17 +5,18 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.optimize.elementwise import find_root
 from scipy.special import logsumexp
 
 from nkc._distributions import cells
 from nkc.distribution import Distribution
 
+_MOST_STEPS = 200
+
 
 class Members(NamedTuple):
     """Member m of a row has y = location + scale · sinh(v), and log q(v) given at the nodes.
 
-    Shapes: weights, location and scale (n, M); log_q (n, M, G).
+    Shapes: weights, location and scale (M, n); log_q (M, n, G).
     """
 
     weights: np.ndarray
@@ -25,11 +26,14 @@ class Members(NamedTuple):
 
 
 class _Table(NamedTuple):
-    """Members cut off at the bounds and normalised. The last three are (n, M, G)."""
+    """Members cut off at the ends ``low`` and ``high`` (M, n) in v, where the bounds fall.
+
+    ``below`` (M, n, G) is the integral of q up to each node. Its last entry is the normaliser.
+    """
 
     members: Members
-    v: np.ndarray
-    log_p: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
     below: np.ndarray
 
 
@@ -55,126 +59,150 @@ class WarpedDistribution(Distribution):
 
     @cached_property
     def _table(self) -> _Table:
-        members = self._members(self._rows)
-        v, log_q = np.broadcast_to(self._nodes, members.log_q.shape), members.log_q
+        members, nodes = self._members(self._rows), self._nodes
+        log_q = members.log_q
+        ends = np.arcsinh((self._bounds[:, None, None] - members.location) / members.scale)
+        ends = ends.clip(nodes[0], nodes[-1])
         if np.isfinite(self._bounds).any():
             # Nodes beyond a bound move onto it, which leaves their cells with no width.
-            ends = _warp(self._bounds[:, None], members, slice(None))
-            ends = ends.clip(self._nodes[0], self._nodes[-1])
-            low, high = ends[..., None]
-            at_low, at_high = self._locate(ends, v, log_q, np.arange(len(self)))[2][..., None]
-            log_q = np.where(v < low, at_low, np.where(v > high, at_high, log_q))
-            v = v.clip(low, high)
-        log_q = log_q - log_q.max(axis=2, keepdims=True)
+            cell = np.searchsorted(nodes[1:-1], ends)
+            left, right = (
+                np.take_along_axis(log_q[None], c[..., None], 3) for c in (cell, cell + 1)
+            )
+            share = (ends - nodes[cell]) / np.diff(nodes)[cell]
+            at_low, at_high = left + share[..., None] * (right - left)
+            np.copyto(log_q, at_low, where=nodes < ends[0, ..., None])
+            np.copyto(log_q, at_high, where=nodes > ends[1, ..., None])
+        log_q -= log_q.max(axis=2, keepdims=True)
         below = np.zeros(log_q.shape)
-        cells.mass(np.diff(v), log_q[..., :-1], log_q[..., 1:]).cumsum(axis=2, out=below[..., 1:])
-        total = below[..., -1:]
-        return _Table(members, v, log_q - np.log(total), below / total)
+        for m, own in enumerate(log_q):
+            widths = np.diff(self._nodes_within(*ends[:, m]))
+            cells.mass(widths, own[:, :-1], own[:, 1:]).cumsum(axis=1, out=below[m, :, 1:])
+        return _Table(members, ends[0], ends[1], below)
 
-    def _locate(
-        self, at: np.ndarray, v: np.ndarray, log_p: np.ndarray, row: np.ndarray
-    ) -> tuple[tuple[np.ndarray, ...], np.ndarray, np.ndarray]:
-        """For values of v (..., M): the cell's index, the distance into it, and log p."""
-        cell = np.searchsorted(self._nodes[1:-1], at)
-        left = (row[..., None], np.arange(at.shape[-1]), cell)
-        right = (*left[:2], cell + 1)
-        slope = (log_p[right] - log_p[left]) / np.maximum(v[right] - v[left], 1e-100)
-        into = at - v[left]
-        return left, into, log_p[left] + slope * into
+    def _nodes_within(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+        bounded = np.isfinite(self._bounds).any()
+        return self._nodes.clip(low[..., None], high[..., None]) if bounded else self._nodes
+
+    def _cell(self, own: np.ndarray, cell: np.ndarray) -> tuple[np.ndarray, ...]:
+        """For members of rows, numbered m·n + row: a cell's start, width, log q and rise."""
+        members, low, high, _ = self._table
+        low, high, index = low.take(own), high.take(own), own * len(self._nodes) + cell
+        start, end = (np.minimum(np.maximum(self._nodes[c], low), high) for c in (cell, cell + 1))
+        log_q = members.log_q.take(index)
+        return start, end - start, log_q, members.log_q.take(index + 1) - log_q
+
+    def _own(self, row: np.ndarray) -> np.ndarray:
+        """The numbers (M, ...) of these rows' members."""
+        return np.add.outer(np.arange(len(self._table.low)) * len(self), row)
+
+    def _at(self, y: np.ndarray, row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each member's part (M, ...) of the mixture's cdf and log-density, for y and row alike."""
+        members, low, high, below = self._table
+        own, size = self._own(row), len(self._nodes)
+        scale = members.scale.take(own)
+        v = np.arcsinh((y - members.location.take(own)) / scale).clip(-700, 700)
+        cell = np.searchsorted(self._nodes[1:-1], v)
+        start, width, log_q, rise = self._cell(own, cell)
+        slope, into = rise / np.maximum(width, 1e-100), v - start
+        covered = np.minimum(np.maximum(into, 0), width)
+        mass = below.take(own * size + cell) + cells.mass(covered, log_q, log_q + slope * covered)
+        weights = members.weights.take(own) / below.take(own * size + size - 1)
+        with np.errstate(divide="ignore"):
+            return weights * mass, log_q + slope * into + np.log(weights / scale) - np.log(
+                np.cosh(v)
+            )
+
+    def _every_row(self, values: np.ndarray) -> np.ndarray:
+        return np.broadcast_to(np.arange(len(self)), values.shape)
 
     def _logpdf(self, y: np.ndarray) -> np.ndarray:
-        members, v, log_p, _ = self._table
         outside = (y < self._bounds[0]) | (y > self._bounds[1]) | np.isinf(y)
-        at = _warp(np.where(outside, members.location[:, 0], y), members, slice(None))
-        log_slope = np.logaddexp(at, -at) + np.log(members.scale / 2)
-        with np.errstate(divide="ignore"):
-            terms = self._locate(at, v, log_p, np.arange(len(self)))[2] + np.log(members.weights)
-        return np.where(outside, -np.inf, logsumexp(terms - log_slope, axis=-1))
+        return np.where(outside, -np.inf, logsumexp(self._at(y, self._every_row(y))[1], axis=0))
 
     def _cdf(self, y: np.ndarray) -> np.ndarray:
-        return self._cdf_of_rows(y, np.arange(len(self)))
+        return self._at(y, self._every_row(y))[0].sum(axis=0)
 
-    def _cdf_of_rows(self, y: np.ndarray, row: np.ndarray) -> np.ndarray:
-        members, v, log_p, below = self._table
-        at = _warp(y, members, row).clip(v[row, :, 0], v[row, :, -1])
-        left, into, value = self._locate(at, v, log_p, row)
-        return np.vecdot(members.weights[row], below[left] + cells.mass(into, log_p[left], value))
-
-    def _member_quantiles(self, q: np.ndarray, member: np.ndarray) -> np.ndarray:
-        """q and member broadcast to (m, n, ·)."""
-        members, v, log_p, below = self._table
-        row = np.arange(len(self))[:, None]
-        low = np.zeros(np.broadcast_shapes(q.shape, member.shape), dtype=int)
-        high = low + len(self._nodes) - 1
-        while (high - low > 1).any():
-            middle = (low + high) // 2
-            under = below[row, member, middle] < q
-            low, high = np.where(under, middle, low), np.where(under, high, middle)
-        left, right = (row, member, low), (row, member, high)
-        share = (q - below[left]) / np.maximum(below[right] - below[left], 1e-300)
-        u = cells.quantile(share.clip(0, 1), log_p[right] - log_p[left])
-        y = np.sinh(v[left] + u * (v[right] - v[left])) * members.scale[row, member]
-        return (y + members.location[row, member]).clip(*self._bounds)
+    def _member_quantiles(self, q: np.ndarray, own: np.ndarray) -> np.ndarray:
+        members, _, _, below = self._table
+        first, size = own * len(self._nodes), len(self._nodes)
+        wanted, cell = q * below.take(first + size - 1), np.zeros(own.shape, dtype=int)
+        for stride in 2 ** np.arange(size.bit_length())[::-1]:
+            cell += stride * (below.take(first + np.minimum(cell + stride, size - 1)) < wanted)
+        before, after = below.take(first + cell), below.take(first + cell + 1)
+        start, width, _, rise = self._cell(own, cell)
+        share = (wanted - before) / np.maximum(after - before, 1e-300)
+        v = start + width * cells.quantile(share.clip(0, 1), rise)
+        y = members.location.take(own) + members.scale.take(own) * np.sinh(v)
+        return y.clip(*self._bounds)
 
     def _ppf(self, q: np.ndarray) -> np.ndarray:
-        p = q.clip(1e-60, 1 - 1e-15)
+        """Newton's method, which bisects whenever a step would leave the bracket or gain little."""
+        p, row = q.clip(1e-60, 1 - 1e-15).ravel(), self._every_row(q).ravel()
+        own = self._own(row)
         # The mixture's quantile lies between those of its members.
-        each = self._member_quantiles(p[..., None], np.arange(self._table.v.shape[1]))
-        low, high = each.min(axis=-1), each.max(axis=-1)
-        found = find_root(
-            lambda y, p, row: self._cdf_of_rows(y, row) / p - 1,
-            (low, high),
-            args=(p, np.arange(len(self))),
-            tolerances={"fatol": 1e-12},
-        )
-        # Rounding can spoil a bracket whose end is already the answer.
-        nearer = np.where(np.abs(found.f_bracket[0]) < np.abs(found.f_bracket[1]), low, high)
-        return np.select([q == 0, q == 1, found.success], [*self._bounds, found.x], nearer)
+        each = self._member_quantiles(p, own)
+        low, high = each.min(axis=0), each.max(axis=0)
+        y = (each * self._table.members.weights.take(own)).sum(axis=0).clip(low, high)
+        found, todo, last = y.copy(), np.arange(len(p)), np.full(len(p), np.inf)
+        for _ in range(_MOST_STEPS):
+            mass, log_p = self._at(y, row)
+            excess, found[todo] = mass.sum(axis=0) - p, y
+            low, high = np.where(excess < 0, y, low), np.where(excess > 0, y, high)
+            with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+                step = excess / np.exp(log_p).sum(axis=0)
+            sound = (y - step > low) & (y - step < high) & (np.abs(step) < last / 2)
+            new = np.where(sound, y - step, (low + high) / 2)
+            going = (np.abs(excess) > 1e-12 * p) & (y - step != y) & (new != y)
+            if not going.any():
+                break
+            last = np.where(sound, np.abs(step), np.inf)
+            y, p, row, low, high, last, todo = (
+                part[going] for part in (new, p, row, low, high, last, todo)
+            )
+        return np.select([q == 0, q == 1], [*self._bounds], found.reshape(q.shape))
 
     def _rvs(self, size: int, rng: np.random.Generator) -> np.ndarray:
         return self.from_uniform(rng.random((size, len(self))))
 
     def from_uniform(self, uniform: np.ndarray) -> np.ndarray:
         """Draws (m, n) from as many uniform numbers, each of which picks a member and a place."""
-        weights, row = self._table.members.weights, np.arange(len(self))
-        ends = weights.cumsum(axis=1)
-        member = (uniform[..., None] >= ends[:, :-1]).sum(axis=-1)
-        q = (ends[row, member] - uniform) / np.maximum(weights[row, member], 1e-300)
-        return self._member_quantiles(q.clip(1e-15, 1 - 1e-15)[..., None], member[..., None])[
-            ..., 0
-        ]
+        weights = self._table.members.weights
+        ends = weights.cumsum(axis=0)
+        own = (uniform >= ends[:-1, None]).sum(axis=0) * len(self) + np.arange(len(self))
+        q = (ends.take(own) - uniform) / np.maximum(weights.take(own), 1e-300)
+        return self._member_quantiles(q.clip(1e-15, 1 - 1e-15), own)
 
     def _exponential_moment(self, power: int) -> np.ndarray:
-        """E[exp(power·v)] of each member, (n, M)."""
-        _, v, log_p, _ = self._table
-        tilted = log_p + power * v
-        return cells.mass(np.diff(v), tilted[..., :-1], tilted[..., 1:]).sum(axis=2)
+        """E[exp(power·v)] of each member, (M, n)."""
+        members, low, high, below = self._table
+        totals = np.empty(low.shape)
+        for m, log_q in enumerate(members.log_q):
+            v = self._nodes_within(low[m], high[m])
+            tilted = log_q + power * v
+            totals[m] = cells.mass(np.diff(v), tilted[:, :-1], tilted[:, 1:]).sum(axis=1)
+        return totals / below[..., -1]
 
     def _mean_sinh(self) -> np.ndarray:
         return (self._exponential_moment(1) - self._exponential_moment(-1)) / 2
 
     def _mean(self) -> np.ndarray:
         members = self._table.members
-        return np.vecdot(members.weights, members.location + members.scale * self._mean_sinh())
+        return (members.weights * (members.location + members.scale * self._mean_sinh())).sum(0)
 
     def _variance(self) -> np.ndarray:
         members, first = self._table.members, self._mean_sinh()
         second = (self._exponential_moment(2) + self._exponential_moment(-2) - 2) / 4
         means = members.location + members.scale * first
-        between = (means - np.vecdot(members.weights, means)[:, None]) ** 2
+        between = (means - (members.weights * means).sum(axis=0)) ** 2
         within = members.scale**2 * np.maximum(second - first**2, 0)
-        return np.vecdot(members.weights, within + between)
+        return (members.weights * (within + between)).sum(axis=0)
 
     def _outlines(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        members, v, _, _ = self._table
+        members = self._table.members
         # The outermost cells hold no mass to speak of.
-        y = members.location[..., None] + members.scale[..., None] * np.sinh(v[..., 1:-1])
-        y = np.sort(y.reshape(len(self), -1).clip(*self._bounds), axis=1)
-        for points, log_p in zip(y, self.logpdf(y.T).T, strict=True):
+        y = members.location + members.scale * np.sinh(self._nodes[1:-1, None, None])
+        y = np.sort(y.reshape(-1, len(self)).clip(*self._bounds), axis=0)
+        for points, log_p in zip(y.T, self.logpdf(y).T, strict=True):
             points, first = np.unique(points, return_index=True)
             yield points, log_p[first]
-
-
-def _warp(y: np.ndarray, members: Members, row: np.ndarray | slice) -> np.ndarray:
-    """Shapes: y (..., n) → v (..., n, M)."""
-    return np.arcsinh((y[..., None] - members.location[row]) / members.scale[row])

@@ -29,6 +29,8 @@ def upgrade(model: Saved) -> None:
         case "NKC":
             state.setdefault("_constant_unit", False)
             state["_tail"] = 0.1
+        case "AdaptiveNKC":
+            state["_factors"] = [_factor(factor) for factor in state["_factors"]]
         case "KCEF":
             state["_box"] = _box(state["_f"], state["_base_scale"])
         case "RNADE":
@@ -37,6 +39,29 @@ def upgrade(model: Saved) -> None:
 
 def _plan(plan: dict[str, Any]) -> dict[str, Any]:
     return {"levels": (), "cycles": (), "fill": 0.0} | plan
+
+
+def _factor(old: dict[str, Any]) -> dict[str, Any]:
+    """What is not taken from ``old`` stays in the result, where it is refused as unknown."""
+    inputs = {name: old.pop(f"x_{name}") for name in ("low", "high", "location", "scale")}
+    inputs |= {"margin": np.full(len(inputs["low"]), 0.25), "knee": 3.0}
+    density = {name: old.pop(name) for name in ("least_log_scale", "nodes", "log_base", "w")}
+    density |= {"location": old.pop("y_location"), "scale": old.pop("y_scale"), "knee": 3.0}
+    density["network"] = _network(old.pop("network"))
+    fallback = {"weight": 1 / (old.pop("n_rows") + 1), "width": 1.25, "decay": 4.0, "doubt": 0.5}
+    piles = None
+    if "piles" in old:
+        del old["classifier"]["alpha"]
+        piles = {"ends": old.pop("piles"), "shares": old.pop("class_shares"), "edge_slope": 40.0}
+        piles["classifier"] = _network(old.pop("classifier"))
+    return old | {"inputs": inputs, "density": density, "fallback": fallback, "piles": piles}
+
+
+def _network(old: dict[str, np.ndarray]) -> dict[str, Any]:
+    gate, layers = old.pop("gate"), range(sum(name.startswith("weight") for name in old))
+    weights, biases = ([old.pop(f"{kind}{i}") for i in layers] for kind in ("weight", "bias"))
+    weights[0] = gate * weights[0]
+    return old | {"weights": weights, "biases": biases, "linear": gate * old["linear"]}
 
 
 def _expansion(f: dict[str, Any]) -> dict[str, Any]:

@@ -6,12 +6,9 @@ instead a class of its own, with a flat density and a probability that a classif
 
 import numpy as np
 from scipy.special import kl_div
-from torch import Tensor
 
-from nkc._training import Parameters
 from nkc.distribution import Distribution
 from nkc.models.adaptive._target import Target
-from nkc.models.adaptive.training import _network
 
 _MOST_PILES = 8
 _SEARCHED_ROWS = 20_000
@@ -21,7 +18,7 @@ _WIDEST, _TIE_WIDTH = 0.05, 0.01
 _LEAST_EVIDENCE, _LEAST_GAIN_PER_ROW = 10, 0.01
 _LEAST_OTHER_VALUES = 10
 # A pile's log-density falls by this much for each unit of v beyond its edge at |v| = 1.
-_EDGE_SLOPE = 40
+EDGE_SLOPE = 40.0
 
 
 def find(y: np.ndarray, target: Target) -> np.ndarray:
@@ -49,32 +46,6 @@ def classes(piles: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Each row's pile, or K for none."""
     inside = (piles[:, 0] <= y[:, None]) & (y[:, None] <= piles[:, 1])
     return np.c_[inside, np.ones(len(y), bool)].argmax(axis=1)
-
-
-def geometry(piles: np.ndarray, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """As `Members`: locations (K,), scales (K,), and a log q (G,) that is flat in y inside."""
-    log_q = np.log(np.cosh(nodes)) - _EDGE_SLOPE * np.maximum(np.abs(nodes) - 1, 0)
-    return piles.mean(axis=1), np.diff(piles)[:, 0] / (2 * np.sinh(1)), log_q
-
-
-def initial_parameters(
-    members: int, sizes: list[int], shares: np.ndarray, rng: np.random.Generator
-) -> dict[str, np.ndarray]:
-    """A classifier that starts by giving every row the classes' overall ``shares`` (K + 1,)."""
-    start = _network.initial_parameters(members, sizes, len(shares) - 1, 1, rng)
-    start[f"weight{len(sizes) - 1}"][:] = 0
-    start[f"bias{len(sizes) - 1}"][..., 2:] = 1 + np.log(shares[:-1] / shares[-1])
-    return start
-
-
-def log_probabilities(p: Parameters, X: Tensor) -> Tensor:
-    """The features h serve as logits. Shapes: X (M, n, dx) → (M, n, K + 1)."""
-    return _network.forward(p, X, 0.0)[2].log_softmax(2)
-
-
-def class_likelihood(p: Parameters, X: Tensor, y: Tensor, exact: bool = True) -> Tensor:
-    """An `Objective` whose y is each row's class."""
-    return log_probabilities(p, X).gather(2, y.long()[..., None])[..., 0]
 
 
 def _clearest(y: np.ndarray, target: Target) -> np.ndarray | None:

@@ -1,6 +1,7 @@
 """What one target column shows before training: its scale, its rounding and its piles."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,6 +9,18 @@ import numpy as np
 NORMAL_RANGE = 3.29
 
 _HEAVY_TIES = 0.2
+
+
+class Data(NamedTuple):
+    """Scaled X (n, dx), y (n,), and weights (n,) of mean 1."""
+
+    X: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Data":
+        weights = self.weights[rows]
+        return Data(self.X[rows], self.y[rows], weights / weights.mean())
 
 
 @dataclass(frozen=True)

@@ -7,21 +7,19 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nkc import _checks, _training
+from nkc import _checks
 from nkc._arrays import Seed, blocks, generator
 from nkc._distributions.chain import ChainDistribution
 from nkc._tables import encoding, names
 from nkc.distribution import Distribution
 from nkc.estimator import ConditionalDensityEstimator
-from nkc.models.adaptive import _factor, _target
-from nkc.models.adaptive.training import _trainer
-from nkc.models.adaptive.training._fitting import Fitter
-from nkc.models.adaptive.training._trainer import Data
+from nkc.models.adaptive import _inputs, _prediction, _target
+from nkc.models.adaptive._recipe import Recipe, recipe_for
+from nkc.models.adaptive._state import Factor
+from nkc.models.adaptive._target import Data
 
 # In ranges of a column; the broad density has 15% of the weight by then.
 _WARNING_DISTANCE = 0.2
-# The broad density's weight in a row with an unseen category or an unexpected gap.
-_DOUBT = 0.5
 
 
 class AdaptiveNKC(ConditionalDensityEstimator):
@@ -52,7 +50,7 @@ class AdaptiveNKC(ConditionalDensityEstimator):
     """
 
     validation_loss_: np.ndarray
-    _factors: list[_factor.Factor]
+    _factors: list[Factor]
 
     def __init__(
         self,
@@ -85,6 +83,10 @@ class AdaptiveNKC(ConditionalDensityEstimator):
         ``sample_weight`` gives each row's relative weight; rows of weight 0 are left out. Given
         a ``validation`` pair ``(X, y)``, every member validates on it and every row trains.
         """
+        # Prediction needs no torch, which takes seconds to import.
+        from nkc import _training
+        from nkc.models.adaptive.training._fitting import Fitter
+
         with self._fitting():
             _checks.check_count("d", self.d, least=0)
             _checks.check_count("n_members", self.n_members)
@@ -101,7 +103,7 @@ class AdaptiveNKC(ConditionalDensityEstimator):
 
             with _training.progress_bar(self, steps) as progress:
                 fitter = Fitter(self.d, self.n_members, self._recipe, device, rng, progress)
-                self._factors = [
+                fits = [
                     fitter.fit(
                         _link(j, inputs, targets, weights),
                         None if held is None else _link(j, *held, None),
@@ -110,7 +112,7 @@ class AdaptiveNKC(ConditionalDensityEstimator):
                     )
                     for j in range(self.n_targets_)
                 ]
-            losses = [factor.pop("losses") for factor in self._factors]
+            self._factors, losses = map(list, zip(*fits, strict=True))
             # A factor with piles trains on fewer rows, and may have made fewer checks.
             checks = min(part.shape[1] for part in losses)
             self.validation_loss_ = np.sum([part[:, -checks:] for part in losses], axis=0)
@@ -120,15 +122,15 @@ class AdaptiveNKC(ConditionalDensityEstimator):
         """The distribution of y for each row of X. It warns of rows unlike the training rows."""
         inputs, unfamiliar = self._encoded(X)
         self._warn_of_extrapolation(inputs)
-        return self._distribution(inputs, _DOUBT * unfamiliar)
+        return self._distribution(inputs, unfamiliar)
 
-    def _recipe(self, n_rows: int) -> _trainer.Recipe:
-        return _trainer.recipe_for(n_rows, self.epochs)
+    def _recipe(self, n_rows: int) -> Recipe:
+        return recipe_for(n_rows, self.epochs)
 
     def _warn_of_extrapolation(self, X: np.ndarray) -> None:
-        far = np.zeros(X.shape, dtype=bool)
+        far, inputs = np.zeros(X.shape, dtype=bool), self._factors[0].inputs
         for rows in blocks(*X.shape):
-            far[rows] = _factor.distances_outside(self._factors[0], X[rows]) > _WARNING_DISTANCE
+            far[rows] = _inputs.distances_outside(inputs, X[rows]) > _WARNING_DISTANCE
         if far.any():
             labels = encoding.feature_names(self._plans) if self._plans else range(X.shape[1])
             culprits = dict.fromkeys(labels[j] for j in np.flatnonzero(far.any(axis=0)))
@@ -140,9 +142,9 @@ class AdaptiveNKC(ConditionalDensityEstimator):
                 stacklevel=3,
             )
 
-    def _distribution(self, X: np.ndarray, doubt: np.ndarray | float = 0.0) -> Distribution:
-        rows = np.column_stack([X, np.broadcast_to(doubt, len(X))])
-        factors = [partial(_factor.distribution, factor) for factor in self._factors]
+    def _distribution(self, X: np.ndarray, unfamiliar: np.ndarray | bool = False) -> Distribution:
+        rows = np.column_stack([X, np.broadcast_to(unfamiliar, len(X))])
+        factors = [partial(_prediction.distribution, factor) for factor in self._factors]
         return ChainDistribution(rows, factors) if factors[1:] else factors[0](rows, rows[:, :0])
 
 

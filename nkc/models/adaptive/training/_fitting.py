@@ -9,11 +9,12 @@ from tqdm import tqdm
 
 from nkc import _splits
 from nkc.distribution import Distribution
-from nkc.models.adaptive import _factor, _piles, _target
-from nkc.models.adaptive._factor import Factor
-from nkc.models.adaptive._shape import make_shape
-from nkc.models.adaptive.training import _network, _trainer
-from nkc.models.adaptive.training._trainer import Data, Recipe
+from nkc.models.adaptive import _inputs, _piles, _prediction, _target
+from nkc.models.adaptive._recipe import Recipe
+from nkc.models.adaptive._shape import KNEE, make_shape
+from nkc.models.adaptive._state import Density, Factor, Fallback, Inputs, Piles
+from nkc.models.adaptive._target import Data
+from nkc.models.adaptive.training import _classifier, _network, _objectives, _trainer
 
 _PROBE_ROWS = 2000
 
@@ -31,27 +32,29 @@ class Fitter:
 
     def fit(
         self, data: Data, validation: Data | None, target: _target.Target, bounds: np.ndarray
-    ) -> Factor:
-        """If the first fit misses some piles, they become classes and the rest is fitted again."""
-        shared = _factor.input_scales(data.X) | {"bounds": bounds, "n_rows": len(data.y)}
-        factor = shared | self._density(shared, data, validation, target)
+    ) -> tuple[Factor, np.ndarray]:
+        """The factor and its validation losses. Piles that a first fit misses become classes."""
+        inputs = _inputs.describe(data.X)
+        fallback = Fallback(weight=1 / (len(data.y) + 1), width=1.25, decay=4.0, doubt=0.5)
+        density, losses = self._density(inputs, data, validation, target, bounds)
+        factor = Factor(inputs, density, fallback, bounds)
         if not len(piles := _piles.find(data.y, target)):
-            return factor
+            return factor, losses
         probes = data.take(np.random.default_rng(0).permutation(len(data.y))[:_PROBE_ROWS])
 
         def at_probes(fitted: Factor) -> Distribution:
             rows = np.c_[probes.X, np.zeros(len(probes.y))]
-            return _factor.distribution(fitted, rows, rows[:, :0])
+            return _prediction.distribution(fitted, rows, rows[:, :0])
 
         if not len(piles := _piles.missed(piles, data.y, at_probes(factor))):
-            return factor
+            return factor, losses
         # A flat pile can be worse than a blunt peak, if the rows in it are not spread evenly.
-        both = factor, self._around_piles(shared, piles, data, validation)
-        return max(both, key=lambda fitted: at_probes(fitted).logpdf(probes.y) @ probes.weights)
+        both = (factor, losses), self._around_piles(factor, piles, data, validation)
+        return max(both, key=lambda fitted: at_probes(fitted[0]).logpdf(probes.y) @ probes.weights)
 
     def _around_piles(
-        self, shared: Factor, piles: np.ndarray, data: Data, validation: Data | None
-    ) -> Factor:
+        self, factor: Factor, piles: np.ndarray, data: Data, validation: Data | None
+    ) -> tuple[Factor, np.ndarray]:
         def labelled(part: Data) -> Data:
             return part._replace(y=_piles.classes(piles, part.y))
 
@@ -65,33 +68,40 @@ class Fitter:
         recipe = replace(recipe, steps=recipe.steps // 2 + 1)
         self.progress.total += recipe.steps + self.recipe_for(len(rest.y)).steps
         sizes = [data.X.shape[1], *recipe.hidden]
-        start = _piles.initial_parameters(self.members, sizes, shares, self.rng)
+        start = _classifier.initial_parameters(self.members, sizes, shares, self.rng)
         classes, rows = self._folded(classes, validation and labelled(validation), recipe)
         classifier, class_losses = _trainer.train(
             {name: self._tensor(value) for name, value in start.items()},
-            _piles.class_likelihood,
-            classes._replace(X=_factor.squashed(shared, classes.X)),
+            _objectives.of_classes(recipe),
+            classes._replace(X=_inputs.squashed(factor.inputs, classes.X)),
             rows,
             recipe,
             0.0,
-            shared["bounds"],
+            factor.bounds,
             self.rng,
             self.progress,
         )
         held = validation and others(validation)
-        factor = shared | self._density(shared, rest, held, _target.describe(rest.y))
+        density, losses = self._density(
+            factor.inputs, rest, held, _target.describe(rest.y), factor.bounds
+        )
         in_piles = class_losses.min(axis=1, keepdims=True) + shares[:-1] @ np.log(np.diff(piles))
-        factor["losses"] = shares[-1] * factor["losses"] + in_piles
-        return factor | {"piles": piles, "classifier": classifier, "class_shares": shares}
+        fitted = Piles(piles, shares, _piles.EDGE_SLOPE, _network.exported(classifier))
+        return replace(factor, density=density, piles=fitted), shares[-1] * losses + in_piles
 
     def _density(
-        self, shared: Factor, data: Data, validation: Data | None, target: _target.Target
-    ) -> Factor:
+        self,
+        inputs: Inputs,
+        data: Data,
+        validation: Data | None,
+        target: _target.Target,
+        bounds: np.ndarray,
+    ) -> tuple[Density, np.ndarray]:
         def scaled(y: np.ndarray) -> np.ndarray:
             # Finite, and small enough to square in float32.
             return ((y - target.location) / target.scale).clip(-1e12, 1e12)
 
-        recipe, bounds = self.recipe_for(len(data.y)), shared["bounds"]
+        recipe = self.recipe_for(len(data.y))
         shape = make_shape(recipe.n_kernels, recipe.base_freedom)
         data, rows = self._folded(data, validation, recipe)
         likelihood = _network.Likelihood(
@@ -102,13 +112,12 @@ class Fitter:
             self._tensor(scaled(bounds)) if np.isfinite(bounds).any() else None,
         )
         sizes = [data.X.shape[1], *recipe.hidden]
-        start = _network.initial_parameters(
-            self.members, sizes, self.d, len(shape.kernels), self.rng
-        )
+        start = _network.initial_parameters(self.members, sizes, self.d, self.rng)
+        start["alpha"] = np.zeros((self.members, self.d + 1, len(shape.kernels)))
         weights, losses = _trainer.train(
             {name: self._tensor(value) for name, value in start.items()},
-            likelihood,
-            Data(_factor.squashed(shared, data.X), scaled(data.y), data.weights),
+            _objectives.of_density(likelihood, recipe),
+            Data(_inputs.squashed(inputs, data.X), scaled(data.y), data.weights),
             rows,
             recipe,
             target.step / target.scale,
@@ -116,16 +125,11 @@ class Fitter:
             self.rng,
             self.progress,
         )
-        return {
-            "y_location": target.location,
-            "y_scale": target.scale,
-            "least_log_scale": likelihood.least_log_scale,
-            "nodes": shape.nodes,
-            "log_base": shape.log_base,
-            "w": weights.pop("alpha") @ shape.kernels,
-            "network": weights,
-            "losses": losses + np.log(target.scale),
-        }
+        w, network = weights["alpha"] @ shape.kernels, _network.exported(weights)
+        units = target.location, target.scale, KNEE, likelihood.least_log_scale
+        return Density(*units, shape.nodes, shape.log_base, w, network), losses + np.log(
+            target.scale
+        )
 
     def _folded(
         self, data: Data, validation: Data | None, recipe: Recipe

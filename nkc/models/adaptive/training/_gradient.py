@@ -9,11 +9,11 @@ from torch.nn.functional import pad, silu, softplus
 from nkc._training import Parameters
 from nkc._training.operations import multiply
 from nkc.models.adaptive._shape import KNEE
-from nkc.models.adaptive.training._network import Likelihood, Objective, trapezoid_weights
+from nkc.models.adaptive.training._network import Likelihood, LogLikelihood, trapezoid_weights
 
 
 def by_autograd(
-    likelihood: Objective, p: Parameters, X: Tensor, y: Tensor, w: Tensor, exact: bool
+    likelihood: LogLikelihood, p: Parameters, X: Tensor, y: Tensor, w: Tensor, exact: bool
 ) -> Parameters:
     """The gradient of −Σ w·log p(y|x). Shapes: X (M, n, dx); y and the weights w (M, n)."""
     with torch.enable_grad():
@@ -68,15 +68,15 @@ class ByHand:
         z = residual * inverse
         v = z.asinh()
         cell = torch.bucketize(v, self._inner)
-        pair, width = cell + self._ends, self._widths.take(cell)
-        share = (v - nodes.take(cell)).div_(width)
+        pair, width = cell + self._ends, self._widths[cell]
+        share = (v - nodes[cell]).div_(width)
 
         h, shapes = pad(outputs[..., 2:], (0, 1), value=1.0), multiply(alpha, kernels)
         # Adding the trapezoid's log-weights to the base leaves that rule a plain softmax.
         shapes[:, -1] += self._likelihood.log_base if exact else self._offset
         log_terms = multiply(h, shapes)
         rise = log_terms.gather(2, pair).diff()
-        slope = (rise if exact else rise - self._weight_rise.take(cell)).div_(width)
+        slope = (rise if exact else rise - self._weight_rise[cell]).div_(width)
         masses = _exact_masses(log_terms, self._widths) if exact else log_terms.softmax(2)
         # The gradient in log q: the model's mass at each node, less the target's share of it.
         excess = masses.scatter_add_(2, pair, torch.cat([share - 1, -share], 2))

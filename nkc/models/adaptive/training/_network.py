@@ -10,22 +10,30 @@ from torch.nn.functional import pad, silu, softplus
 
 from nkc._training import Parameters
 from nkc.models.adaptive._shape import KNEE
+from nkc.models.adaptive._state import Network
 
 # What training maximises, called as a `Likelihood` is.
-Objective = Callable[[Parameters, Tensor, Tensor, bool], Tensor]
+LogLikelihood = Callable[[Parameters, Tensor, Tensor, bool], Tensor]
 
 
 def initial_parameters(
-    members: int, sizes: list[int], d: int, n_kernels: int, rng: np.random.Generator
+    members: int, sizes: list[int], d: int, rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
-    """``sizes`` are the inputs and the hidden layers. Every member starts as the base density."""
+    """``sizes`` are the inputs and the hidden layers. μ and log τ start at 0."""
     start = {"gate": np.ones((members, sizes[0], 1)), "linear": np.zeros((members, sizes[0], 1))}
     for i, (fan_in, fan_out) in enumerate(zip(sizes, [*sizes[1:], 2 + d], strict=True)):
         start[f"weight{i}"] = rng.normal(0, fan_in**-0.5, (members, fan_in, fan_out))
         start[f"bias{i}"] = rng.uniform(-0.5, 0.5, (members, 1, fan_out))
     for last in (start[f"weight{i}"], start[f"bias{i}"]):
         last[..., :2] = 0
-    return start | {"alpha": np.zeros((members, d + 1, n_kernels))}
+    return start
+
+
+def exported(p: dict[str, np.ndarray]) -> Network:
+    """The networks as prediction wants them, with the gates folded in."""
+    layers = range(sum(name.startswith("weight") for name in p))
+    weights = [p["gate"] * p["weight0"], *(p[f"weight{i}"] for i in layers[1:])]
+    return Network(weights, [p[f"bias{i}"] for i in layers], p["gate"] * p["linear"])
 
 
 def forward(p: Parameters, X: Tensor, least_log_scale: float) -> tuple[Tensor, Tensor, Tensor]:

@@ -1,8 +1,7 @@
 """Training AdaptiveNKC's members by maximum likelihood, as one stack."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -12,68 +11,27 @@ from torch import Tensor
 from tqdm import tqdm
 
 from nkc._training import Parameters, as_array, flushing_denormals, one_thread
-from nkc.models.adaptive.training import _gradient
-from nkc.models.adaptive.training._network import Likelihood, Objective
+from nkc.models.adaptive._recipe import Recipe
+from nkc.models.adaptive._target import Data
+from nkc.models.adaptive.training._network import LogLikelihood
 
 _CHECKS = 50
 # Steps take the exact Z once the trapezoid rule costs this many nats: it would blunt sharp peaks.
 _LARGEST_GAP = 0.01
-_MOST_VALIDATION_ROWS = 10_000
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """Every setting that follows from the number of rows. The ablation switches the last four."""
+class Objective(NamedTuple):
+    """What to maximise, and the gradient of its negative, weighted and with any penalties."""
 
-    hidden: tuple[int, ...]
-    n_kernels: int
-    batch_size: int
-    steps: int
-    rate: float
-    kernel_rate: float
-    weight_decay: float
-    gate_penalty: float
-    kernel_penalty: float
-    held_out: int
-    location_and_scale: bool = True
-    gates: bool = True
-    kernels: bool = True
-    base_freedom: float = 5
-
-
-def recipe_for(n: int, epochs: int | None) -> Recipe:
-    batch_size = min(n, int(np.clip(2 * math.sqrt(n), 32, 512)))
-    steps = min(10 * n, 1000) + 30 * math.sqrt(n) if epochs is None else epochs * n / batch_size
-    fraction = 0.25 if n < 100 else 0.1
-    return Recipe(
-        hidden=(64, 64, 64),
-        n_kernels=int(np.clip(4 * n ** (1 / 3), 12, 56)),
-        batch_size=batch_size,
-        steps=math.ceil(steps),
-        rate=7e-3,
-        kernel_rate=1e-1,
-        weight_decay=min(0.002 * math.sqrt(n), 0.1),
-        gate_penalty=0.05 / math.sqrt(n),
-        kernel_penalty=0.3 / n,
-        held_out=int(np.clip(fraction * n, 1, _MOST_VALIDATION_ROWS)),
-    )
-
-
-class Data(NamedTuple):
-    """Scaled X (n, dx), y (n,), and weights (n,) of mean 1."""
-
-    X: np.ndarray
-    y: np.ndarray
-    weights: np.ndarray
-
-    def take(self, rows: np.ndarray) -> "Data":
-        weights = self.weights[rows]
-        return Data(self.X[rows], self.y[rows], weights / weights.mean())
+    log_likelihood: LogLikelihood
+    gradient: Callable[[Parameters, Tensor, Tensor, Tensor, bool], Parameters]
+    # The parameters whose learning rate is not the recipe's.
+    rates: dict[str, float]
 
 
 def train(
     start: Parameters,
-    likelihood: Objective,
+    objective: Objective,
     data: Data,
     rows: list[np.ndarray],
     recipe: Recipe,
@@ -84,10 +42,11 @@ def train(
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """Each member's best running average of its weights, and validation losses (members, checks).
 
-    ``rows`` are as `folds` gives them. Targets are spread over their rounding ``step`` afresh in
-    every batch, so nothing finer can be learnt.
+    ``rows`` are as `_splits.folds` gives them. Targets are spread over their rounding ``step``
+    afresh in every batch, so nothing finer can be learnt.
     """
-    tensor = partial(torch.as_tensor, dtype=torch.float32, device=start["gate"].device)
+    device = next(iter(start.values())).device
+    tensor = partial(torch.as_tensor, dtype=torch.float32, device=device)
     X = data.X.astype(np.float32)
 
     def batch(chosen: np.ndarray) -> tuple[Tensor, Tensor, Tensor]:
@@ -100,12 +59,8 @@ def train(
     held_batches = [batch(part) for part in np.array_split(held, held.shape[1] // 512 + 1, axis=1)]
     held_weight = tensor(data.weights[held].sum(axis=1))
     live, average, best = ({name: v.clone() for name, v in start.items()} for _ in range(3))
-    gradient = (
-        _gradient.ByHand(likelihood)
-        if isinstance(likelihood, Likelihood) and likelihood.bounds is None
-        else partial(_gradient.by_autograd, likelihood)
-    )
-    optimiser = _AdamW(live, recipe)
+    likelihood, gradient, rates = objective
+    optimiser = _AdamW(live, recipe, rates)
     lowest, history = tensor(np.full(len(held), np.inf)), []
     exact = False
     checks = set(np.ceil(np.linspace(0, 1, _CHECKS + 1)[1:] ** 1.5 * recipe.steps).astype(int))
@@ -114,12 +69,7 @@ def train(
         batches = _batches(training, recipe.batch_size, rng)
         for done, chosen in zip(range(1, recipe.steps + 1), batches, strict=False):
             x, y, w = batch(chosen)
-            gradients = gradient(live, x, y, w / y.shape[1], exact)
-            # An L1 penalty on the gates, and an L2 penalty on the kernel coefficients.
-            gradients["gate"].add_(live["gate"].sign(), alpha=recipe.gate_penalty)
-            gradients["alpha"].add_(live["alpha"], alpha=2 * recipe.kernel_penalty)
-            _freeze(gradients, recipe)
-            optimiser.step(gradients, done)
+            optimiser.step(gradient(live, x, y, w / y.shape[1], exact), done)
             # The average spans about the last twentieth of the steps so far.
             torch._foreach_lerp_([*average.values()], [*live.values()], min(1, 20 / done))
             if done in checks:
@@ -138,17 +88,6 @@ def train(
     return {name: as_array(value) for name, value in best.items()}, losses
 
 
-def _freeze(gradients: Parameters, recipe: Recipe) -> None:
-    """A part with no gradient keeps its starting value, at which it has no effect."""
-    if not recipe.location_and_scale:
-        gradients["linear"].zero_()
-        for kind in ("weight", "bias"):
-            gradients[f"{kind}{len(recipe.hidden)}"][..., :2] = 0
-    for name, learnt in (("gate", recipe.gates), ("alpha", recipe.kernels)):
-        if not learnt:
-            gradients[name].zero_()
-
-
 def _batches(rows: np.ndarray, size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
     while True:
         yield from np.array_split(rng.permuted(rows, axis=1), max(1, rows.shape[1] // size), axis=1)
@@ -160,17 +99,17 @@ class _AdamW:
     The rate rises over the first tenth of the steps, then falls along a cosine.
     """
 
-    def __init__(self, live: Parameters, recipe: Recipe) -> None:
+    def __init__(self, live: Parameters, recipe: Recipe, rates: dict[str, float]) -> None:
         self._live, self._steps = live, recipe.steps
-        self._count = live["gate"].new_zeros(())
+        self._count = next(iter(live.values())).new_zeros(())
         self._means, self._squares = (
             {name: torch.zeros_like(value) for name, value in live.items()} for _ in range(2)
         )
         matrices = [name for name in live if name.startswith("weight")]
         self._groups = [
             (matrices, recipe.rate, recipe.weight_decay),
-            ([name for name in live if name not in (*matrices, "alpha")], recipe.rate, 0.0),
-            (["alpha"], recipe.kernel_rate, 0.0),
+            ([name for name in live if name not in (*matrices, *rates)], recipe.rate, 0.0),
+            *(([name], rate, 0.0) for name, rate in rates.items()),
         ]
 
     def step(self, gradients: Parameters, done: int) -> None:

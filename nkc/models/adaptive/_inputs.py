@@ -1,0 +1,35 @@
+"""How the networks see the inputs."""
+
+import numpy as np
+
+from nkc.models.adaptive._shape import KNEE
+from nkc.models.adaptive._state import Inputs
+from nkc.models.adaptive._target import NORMAL_RANGE
+
+_MARGIN = 0.25
+
+
+def describe(X: np.ndarray) -> Inputs:
+    low, fifth, median, ninety_fifth, high = np.transpose(
+        [np.quantile(column, [0, 0.05, 0.5, 0.95, 1]) for column in X.T]
+    )
+    # A rare flag has no spread between those quantiles, and a constant none at all.
+    spread = np.where(ninety_fifth > fifth, ninety_fifth - fifth, high - low)
+    scale = np.where(spread > 0, spread / NORMAL_RANGE, 1)
+    return Inputs(low, high, median, scale, np.full(len(low), _MARGIN), KNEE)
+
+
+def squashed(inputs: Inputs, X: np.ndarray) -> np.ndarray:
+    """Robustly scaled, then 3·asinh(z/3), so that a wild input cannot swamp a layer."""
+    margin = inputs.margin * (inputs.high - inputs.low)
+    z = X.clip(inputs.low - margin, inputs.high + margin)
+    z -= inputs.location
+    z /= inputs.knee * inputs.scale
+    return np.multiply(np.arcsinh(z, out=z), inputs.knee, out=z)
+
+
+def distances_outside(inputs: Inputs, X: np.ndarray) -> np.ndarray:
+    """How far each entry of X lies outside the training rows, in ranges of its column."""
+    low, high = inputs.low, inputs.high
+    beyond = np.maximum(np.maximum(low - X, X - high), 0)
+    return np.divide(beyond, high - low, out=np.zeros(X.shape), where=high > low)

@@ -1,0 +1,47 @@
+"""What training maximises: a log-likelihood with its gradient, penalties and frozen parts."""
+
+from functools import partial
+from typing import Any
+
+from nkc._training import Parameters
+from nkc.models.adaptive._recipe import Recipe
+from nkc.models.adaptive.training import _classifier
+from nkc.models.adaptive.training._gradient import ByHand, by_autograd
+from nkc.models.adaptive.training._network import Likelihood
+from nkc.models.adaptive.training._trainer import Objective
+
+
+def of_density(likelihood: Likelihood, recipe: Recipe) -> Objective:
+    """With an L2 penalty on the kernel coefficients.
+
+    A part that the recipe switches off gets no gradient, and has no effect at its starting value.
+    """
+    plain = ByHand(likelihood) if likelihood.bounds is None else partial(by_autograd, likelihood)
+
+    def gradient(p: Parameters, *batch: Any) -> Parameters:
+        found = _gated(plain(p, *batch), p, recipe)
+        found["alpha"].add_(p["alpha"], alpha=2 * recipe.kernel_penalty)
+        if not recipe.kernels:
+            found["alpha"].zero_()
+        if not recipe.location_and_scale:
+            found["linear"].zero_()
+            for kind in ("weight", "bias"):
+                found[f"{kind}{len(recipe.hidden)}"][..., :2] = 0
+        return found
+
+    return Objective(likelihood, gradient, {"alpha": recipe.kernel_rate})
+
+
+def of_classes(recipe: Recipe) -> Objective:
+    def gradient(p: Parameters, *batch: Any) -> Parameters:
+        return _gated(by_autograd(_classifier.log_likelihood, p, *batch), p, recipe)
+
+    return Objective(_classifier.log_likelihood, gradient, {})
+
+
+def _gated(gradients: Parameters, p: Parameters, recipe: Recipe) -> Parameters:
+    """Add an L1 penalty on the gates."""
+    gradients["gate"].add_(p["gate"].sign(), alpha=recipe.gate_penalty)
+    if not recipe.gates:
+        gradients["gate"].zero_()
+    return gradients
