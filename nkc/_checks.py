@@ -41,6 +41,18 @@ def check_positive(name: str, value: Any) -> None:
         raise ValueError(f"{name} must be a positive, finite number, not {value!r}.")
 
 
+def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
+    weights = np.asarray(sample_weight, dtype=float)
+    if weights.shape != (n_rows,):
+        raise ValueError(
+            f"sample_weight must have one entry for each of the {n_rows} rows, not the shape "
+            f"{weights.shape}."
+        )
+    if not np.all(np.isfinite(weights) & (weights >= 0)) or not weights.any():
+        raise ValueError("sample_weight must be finite and not negative, and not all zero weights.")
+    return weights
+
+
 def check_candidates(name: str, values: Any) -> list[float]:
     """One positive number, or several, as a list."""
     try:

@@ -14,9 +14,11 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from nkc import _saving
-from nkc._checks import check_fraction
+from nkc._checks import check_fraction, check_weights
 from nkc._splits import held_out_rows
 from nkc._tables import encoding
+from nkc._tables.frames import as_pandas, warn_if_misaligned
+from nkc._tables.reading import Habits
 from nkc.distribution import Distribution
 
 Pair = tuple[np.ndarray, np.ndarray]
@@ -49,12 +51,13 @@ class Estimator(BaseEstimator, ABC):
 class ConditionalDensityEstimator(RegressorMixin, Estimator):
     """A model of p(y|x). A subclass supplies ``fit`` and ``_distribution``.
 
-    X is an array of finite numbers, or a DataFrame as it comes: with text, dates and gaps, and
-    matched by column name.
+    X is an array of finite numbers, or a pandas, Polars or Arrow table as it comes: with text,
+    dates and gaps, and matched by column name.
     """
 
     # How each column of a DataFrame is encoded; None after a fit to an array.
     _plans: list[encoding.Plan] | None
+    _habits: Habits
     n_targets_: int
     _x_mean: np.ndarray
     _x_scale: np.ndarray
@@ -69,11 +72,13 @@ class ConditionalDensityEstimator(RegressorMixin, Estimator):
         """The conditional mean: shape ``(n,)``, or ``(n, k)`` with several targets."""
         return self.predict_distribution(X).mean()
 
-    def score(self, X: ArrayLike, y: ArrayLike) -> float:
-        """The mean of log p(y|x) over the rows, in the units of y. Higher is better."""
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The weighted mean of log p(y|x) over the rows, in the units of y. Higher is better."""
         distribution = self.predict_distribution(X)
         targets = self._targets(y, len(distribution))
-        return float(distribution.logpdf(targets[:, 0] if self.n_targets_ == 1 else targets).mean())
+        warn_if_misaligned(X, y=y, sample_weight=sample_weight)
+        scores = distribution.logpdf(targets[:, 0] if self.n_targets_ == 1 else targets)
+        return weighted_mean(scores, sample_weight)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -92,18 +97,19 @@ class ConditionalDensityEstimator(RegressorMixin, Estimator):
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        if isinstance(X, pd.DataFrame):
+        warn_if_misaligned(X, y=y)
+        if isinstance(X := as_pandas(X), pd.DataFrame):
             if len(X) < _FEWEST_ROWS or X.empty:
                 raise ValueError(
                     f"X has {len(X)} sample(s) and {X.shape[1]} column(s), while a minimum of "
                     f"{_FEWEST_ROWS} rows and one column is required."
                 )
-            self._plans = encoding.learn(X)
+            self._plans, self._habits = encoding.learn(X)
             self.feature_names_in_ = np.array([*map(str, X.columns)], dtype=object)
             self.n_features_in_ = X.shape[1]
-            inputs = encoding.encode(X, self._plans)[0]
+            inputs = encoding.encode(X, self._plans, self._habits)[0]
         else:
-            self._plans = None
+            self._plans, self._habits = None, Habits()
             inputs = self._array(X, reset=True, ensure_min_samples=_FEWEST_ROWS)
         targets = _as_columns(y, len(inputs))
         for j in np.flatnonzero(np.ptp(targets, axis=0) == 0):
@@ -133,6 +139,7 @@ class ConditionalDensityEstimator(RegressorMixin, Estimator):
     def _validation_data(self, validation: Any) -> Pair:
         if not isinstance(validation, tuple | list) or len(validation) != 2:
             raise ValueError("validation must be a pair (X, y).")
+        warn_if_misaligned(validation[0], y=validation[1])
         try:
             X = self._inputs(validation[0])
             return X, self._scaled(self._targets(validation[1], len(X)))
@@ -145,18 +152,20 @@ class ConditionalDensityEstimator(RegressorMixin, Estimator):
     def _encoded(self, X: ArrayLike) -> Pair:
         """X as numbers, and which rows hold a category or a gap that training lacked."""
         check_is_fitted(self)
+        X = as_pandas(X)
         if self._plans is None:
             inputs = self._array(X, reset=False)
             return inputs, np.zeros(len(inputs), dtype=bool)
         if isinstance(X, pd.DataFrame):
-            return encoding.encode(X, self._plans)
+            return encoding.encode(X, self._plans, self._habits)
         rows = X if isinstance(X, np.ndarray) else np.array(X, dtype=object)
         if rows.shape[1:] != (self.n_features_in_,):
             raise ValueError(
                 f"The model was fitted to a DataFrame of {self.n_features_in_} columns. X must be "
                 f"a DataFrame, or rows of that length, not an array of shape {rows.shape}."
             )
-        return encoding.encode(pd.DataFrame(rows, columns=self.feature_names_in_), self._plans)
+        frame = pd.DataFrame(rows, columns=self.feature_names_in_)
+        return encoding.encode(frame, self._plans, self._habits)
 
     def _array(self, X: ArrayLike, **checks: Any) -> np.ndarray:
         inputs = validate_data(self, X, dtype=np.float64, ensure_all_finite=False, **checks)
@@ -186,7 +195,9 @@ class ConditionalDensityEstimator(RegressorMixin, Estimator):
 
 def _as_columns(y: ArrayLike, n_rows: int | None) -> np.ndarray:
     try:
-        targets = check_array(y, dtype=np.float64, ensure_2d=False, ensure_all_finite=False)
+        targets = check_array(
+            as_pandas(y), dtype=np.float64, ensure_2d=False, ensure_all_finite=False
+        )
     except (ValueError, TypeError) as error:
         raise ValueError(f"y must hold finite numbers: {error}") from error
     for name, bad in (("NaN", np.isnan(targets)), ("infinity", np.isinf(targets))):
@@ -197,6 +208,14 @@ def _as_columns(y: ArrayLike, n_rows: int | None) -> np.ndarray:
             f"X and y have inconsistent lengths: X has {n_rows} rows and y has {len(targets)}."
         )
     return targets.reshape(len(targets), -1)
+
+
+def weighted_mean(scores: np.ndarray, sample_weight: ArrayLike | None) -> float:
+    """A row of weight 0 does not count, even if its score is infinite."""
+    if sample_weight is None:
+        return float(scores.mean())
+    weights = check_weights(sample_weight, len(scores))
+    return float(np.average(scores[weights > 0], weights=weights[weights > 0]))
 
 
 def location_and_scale(columns: np.ndarray, standardize: bool) -> Pair:

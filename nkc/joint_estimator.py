@@ -10,7 +10,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from nkc._arrays import Seed, generator
 from nkc._checks import check_count
 from nkc._splits import held_out_rows
-from nkc.estimator import Estimator, location_and_scale
+from nkc._tables.frames import as_pandas, warn_if_misaligned
+from nkc.estimator import Estimator, location_and_scale, weighted_mean
 
 
 class JointDensityEstimator(DensityMixin, Estimator):
@@ -23,9 +24,12 @@ class JointDensityEstimator(DensityMixin, Estimator):
         """log p(x) for each row, in the units of X: shape ``(n,)``."""
         return self._log_density(self._rows(X)) - np.log(self._scale).sum()
 
-    def score(self, X: ArrayLike, y: object = None) -> float:
-        """The mean of log p(x) over the rows. Higher is better."""
-        return float(self.score_samples(X).mean())
+    def score(
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """The weighted mean of log p(x) over the rows. Higher is better."""
+        warn_if_misaligned(X, sample_weight=sample_weight)
+        return weighted_mean(self.score_samples(X), sample_weight)
 
     def sample(self, n_samples: int = 1, random_state: Seed = None) -> np.ndarray:
         """Draws from the density, of shape ``(n_samples, d)``."""
@@ -40,7 +44,7 @@ class JointDensityEstimator(DensityMixin, Estimator):
     def _draw(self, n: int, rng: np.random.Generator) -> np.ndarray: ...
 
     def _training_data(self, X: ArrayLike, standardize: bool) -> np.ndarray:
-        rows = validate_data(self, X, dtype=np.float64, ensure_min_samples=3)
+        rows = validate_data(self, as_pandas(X), dtype=np.float64, ensure_min_samples=3)
         for j in np.flatnonzero(np.ptp(rows, axis=0) == 0):
             raise ValueError(
                 f"Column {self._labels()[j]!r} is {rows[0, j]:g} in every row, and a constant has "
@@ -59,7 +63,8 @@ class JointDensityEstimator(DensityMixin, Estimator):
 
     def _rows(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
-        return (validate_data(self, X, dtype=np.float64, reset=False) - self._mean) / self._scale
+        rows = validate_data(self, as_pandas(X), dtype=np.float64, reset=False)
+        return (rows - self._mean) / self._scale
 
     def _labels(self) -> list:
         return list(getattr(self, "feature_names_in_", range(self.n_features_in_)))

@@ -1,19 +1,25 @@
 """DataFrames as they come, and the text in their cells."""
 
 import datetime
+import warnings
 from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
+import sklearn
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import nkc
 from nkc import DataWarning
 from nkc._tables import columns, encoding
-from nkc._tables.columns import Reading
 from nkc._tables.numbers import parse_number
+from nkc._tables.reading import Reading
 from nkc.baselines import CVAE, LSCDE
 
 N = 40
@@ -72,24 +78,24 @@ def test_missingness_is_information(rng):
 def test_constants_and_identifiers_are_left_out_but_years_are_not():
     frame = pd.DataFrame({"year": range(N), "Sample ID": range(N), "one": 1, "none": None})
     with pytest.warns(DataWarning, match=r"'Sample ID', 'name' \(an identifier.*'one', 'none'"):
-        plans = encoding.learn(frame.assign(name=[f"ann-{i}" for i in range(N)]))
+        plans, _ = encoding.learn(frame.assign(name=[f"ann-{i}" for i in range(N)]))
     assert encoding.feature_names(plans) == ["year"]
 
 
 def test_labels_that_look_alike_are_merged_if_the_same_and_reported_if_not():
     frame = pd.DataFrame({"c": ["caf\u00e9", "cafe\u0301", "ｔｅａ", "tea ", "Tea."]})
     with pytest.warns(DataWarning, match="'tea' and 'Tea.' in column 'c'"):
-        assert encoding.learn(frame)[0].levels == ("café", "tea", "Tea.")
+        assert encoding.learn(frame)[0][0].levels == ("café", "tea", "Tea.")
 
 
 def test_one_warning_names_everything_unseen(frame):
-    plans = encoding.learn(frame)
+    plans, habits = encoding.learn(frame)
     new = frame[:3].assign(soil=["CLAY", "peat", "sand"], grade=[1.0, 2.0, np.nan])
     with pytest.warns(DataWarning, match="'soil' has 'peat'; column 'grade' has missing") as caught:
-        inputs, unfamiliar = encoding.encode(new, plans)
+        inputs, unfamiliar = encoding.encode(new, plans, habits)
     assert (len(caught), unfamiliar.tolist()) == (1, [False, True, True])
     assert inputs.shape[1] == len(encoding.feature_names(plans))
-    np.testing.assert_array_equal(inputs[0], encoding.encode(frame, plans)[0][0])
+    np.testing.assert_array_equal(inputs[0], encoding.encode(frame, plans, habits)[0][0])
 
 
 @pytest.mark.parametrize(
@@ -145,7 +151,7 @@ def test_spellings_of_numbers(texts, expected):
     "text",
     [
         *["2024-03-15", "2024/3/15", "15/03/2024", "3/15/24", "15.03.2024", "15-Mar-24"],
-        *["March 15, 2024", "Fri, 15 Mar 2024", "2024-03-15T00:00:00+02:00", "3/15/2024 12:00 AM"],
+        *["March 15, 2024", "Fri, 15 Mar 2024", "15.03.2024 0.00.00", "3/15/2024 12:00 AM"],
         datetime.date(2024, 3, 15),
     ],
 )
@@ -156,3 +162,85 @@ def test_spellings_of_dates(text):
 def test_one_clear_date_or_an_option_settles_the_order():
     assert read(["01/02/2024", "01/13/2024"])[0] == pd.Timestamp("2024-01-02")
     assert read(["01/02/2024"], date_order="dmy")[0] == pd.Timestamp("2024-02-01")
+
+
+@pytest.fixture
+def plain(frame):
+    """With only the types that every library has."""
+    return frame.assign(
+        grade=pd.Categorical(["a", "None", None, "a"] * 10), on=frame["day"].dt.date
+    )
+
+
+CONVERSIONS = {
+    "Polars": pl.from_pandas,
+    "lazy Polars": lambda frame: pl.from_pandas(frame).lazy(),
+    "Arrow": pa.Table.from_pandas,
+    "Arrow batch": pa.RecordBatch.from_pandas,
+    "pandas on Arrow": lambda f: pa.Table.from_pandas(f).to_pandas(types_mapper=pd.ArrowDtype),
+}
+
+
+@pytest.mark.filterwarnings("error::nkc.DataWarning")
+@pytest.mark.parametrize("library", CONVERSIONS)
+def test_other_libraries_tables_give_the_answers_of_pandas(library, plain, rng):
+    plain["price"] = [None, *(Decimal(f"{i}.125") for i in range(1, N))]
+    y, convert = rng.normal(size=N), CONVERSIONS[library]
+    ours, theirs = (LSCDE(random_state=0).fit(X, y) for X in (plain, convert(plain)))
+    assert theirs._plans == ours._plans
+    np.testing.assert_allclose(theirs.predict(plain), ours.predict(plain))
+    np.testing.assert_allclose(ours.predict(convert(plain.iloc[:, ::-1])), ours.predict(plain))
+
+
+@pytest.mark.filterwarnings("ignore::nkc.DataWarning")
+def test_polars_works_with_weights_and_in_joint_models(plain, rng):
+    y, weights = rng.normal(size=N), np.arange(N) % 3
+    model = nkc.AdaptiveNKC(epochs=1, random_state=0)
+    expected = model.fit(plain, y, weights).score(plain, y, weights)
+    given = pl.from_pandas(plain), pl.Series(y), pl.Series(weights)
+    assert model.fit(*given).score(*given) == pytest.approx(expected)
+    table = pl.DataFrame({"a": y, "b": rng.normal(size=N)})
+    with pytest.raises(ValueError, match="same order"):
+        nkc.Chain(LSCDE()).fit(table).score(table.select("b", "a"))
+
+
+def test_an_instant_means_the_same_in_any_zone():
+    times = pd.Series(pd.date_range("2024-03-01", periods=60, freq="5h", tz="UTC"))
+    model = LSCDE().fit(times.to_frame("t"), np.sin(times.dt.hour / 24 * 2 * np.pi))
+    tokyo, expected = times.dt.tz_convert("Asia/Tokyo"), model.predict(times.to_frame("t"))
+    mixed = pd.Series([*tokyo[:30], *times[30:].dt.tz_convert("America/Lima")])
+    for same in (tokyo, tokyo.astype(str), mixed):
+        np.testing.assert_allclose(model.predict(same.to_frame("t")), expected)
+    with pytest.warns(DataWarning, match="'t' has no time zone"):
+        model.predict(tokyo.dt.tz_localize(None).to_frame("t"))
+
+
+def test_text_in_a_frame_is_read_as_in_training(rng):
+    X = pd.DataFrame({"a": ["1.250,5", "2.000"] * 10, "d": ["01/13/2024", "12/01/2024"] * 10})
+    model = LSCDE().fit(X, np.arange(20) % 2 + rng.random(20))
+    assert model.predict([["1.500", "03/10/2024"]]) == model.predict([[1500, "2024-03-10"]])
+
+
+def test_labels_in_another_order_get_a_warning(plain, rng):
+    y = pd.Series(rng.normal(size=N))
+    with pytest.warns(DataWarning, match="index of y"):
+        model = LSCDE().fit(plain, y[::-1])
+    with pytest.warns(DataWarning, match="index of sample_weight"):
+        model.score(plain, y, y[::-1] ** 2)
+    with warnings.catch_warnings(action="error", category=DataWarning):
+        model.score(plain, y.set_axis(y.index + 2))
+
+
+def test_scores_take_weights_with_or_without_routing(rng):
+    X, y, weights = rng.normal(size=(N, 2)), rng.normal(size=N), rng.integers(3, size=N)
+    copies = np.repeat(np.arange(N), weights)
+    for model in (LSCDE(random_state=0), nkc.Chain(LSCDE(), random_state=0)):
+        pipeline = make_pipeline(StandardScaler(), model).fit(X, y)
+        unweighted, expected = pipeline.score(X, y), pipeline.score(X[copies], y[copies])
+        assert pipeline.score(X, y, sample_weight=weights) == pytest.approx(expected)
+        with sklearn.config_context(enable_metadata_routing=True):
+            assert pipeline.fit(X, y).score(X, y) == pytest.approx(unweighted)
+            model.set_score_request(sample_weight=True)
+            assert pipeline.score(X, y, sample_weight=weights) == pytest.approx(expected)
+        with pytest.raises(ValueError, match="sample_weight must be finite and not negative"):
+            model.score(X, y, sample_weight=-weights)

@@ -69,7 +69,7 @@ def fitted(tmp_path_factory):
     return table, model
 
 
-@pytest.mark.filterwarnings("ignore:Left out")
+@pytest.mark.filterwarnings("ignore:Left out", "ignore:.*read as cp1252")
 @pytest.mark.parametrize("saving", SAVINGS)
 def test_any_saving_gives_the_same_values(saving, tmp_path):
     X, y = read_table(written(tmp_path, SAVINGS[saving]), "price", drop="code")

@@ -23,6 +23,7 @@ def upgrade(model: Saved) -> None:
     if model.name in _CONDITIONAL:
         plans = state.get("_plans")
         state["_plans"] = plans and [_plan(plan) for plan in plans]
+        state["_habits"] = _habits()
     if model.name in ("KEF", "KCEF"):
         state["_f"] = _expansion(state["_f"])
     match model.name:
@@ -38,7 +39,12 @@ def upgrade(model: Saved) -> None:
 
 
 def _plan(plan: dict[str, Any]) -> dict[str, Any]:
-    return {"levels": (), "cycles": (), "fill": 0.0} | plan
+    return {"levels": (), "cycles": (), "fill": 0.0, "zoned": False} | plan
+
+
+def _habits() -> dict[str, Any]:
+    unknown = dict.fromkeys(["decimal", "delimiter", "encoding", "sheet", "header_line"])
+    return unknown | {"date_orders": {}, "missing": (), "old_dates": True}
 
 
 def _factor(old: dict[str, Any]) -> dict[str, Any]:

@@ -1,19 +1,25 @@
 """What a column holds: numbers, dates or categories, whether typed or written as text."""
 
+import datetime
+import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Collection, Iterable
+from decimal import Decimal
+from numbers import Real
+from typing import Any, Final, Literal
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from nkc._tables import dates
-from nkc._tables.numbers import has_unit, parse_number
+from nkc._tables import dates, names, numbers
+from nkc._tables.numbers import parse_number
+from nkc._tables.reading import Reading
 
-NUMBER, DATE, CATEGORY = "number", "date", "category"
+Kind = Literal["number", "date", "category"]
+NUMBER: Final = "number"
+DATE: Final = "date"
+CATEGORY: Final = "category"
 
 MISSING = frozenset(
     ["", "na", "n/a", "n.a.", "n.a", "nan", "nat", "<na>", "null", "none", "nil", "missing", "\\n"]
@@ -25,157 +31,252 @@ _LOOKALIKES = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {0x200B: Non
 _SAMPLE = 2000
 
 
-@dataclass(frozen=True)
-class Reading:
-    """How to read text. ``decimal`` is binding; ``likely_decimal`` only breaks ties."""
-
-    decimal: str | None = None
-    likely_decimal: str | None = None
-    date_order: str | None = None
-    missing: frozenset[str] = MISSING
-    # Whether advice should name the command line's flags, or what to do in pandas.
-    flags: bool = False
+class Formula(str):
+    """A spreadsheet's formula whose value was never computed."""
 
 
-def kind_of(column: pd.Series, reading: Reading) -> str:
+def kind_of(column: pd.Series, reading: Reading) -> Kind:
     """Text that is mostly numbers or dates is of that kind, so a stray word in it is an error."""
     column = _typed(column)
     if isinstance(column.dtype, pd.CategoricalDtype):
         return CATEGORY
-    if types.is_datetime64_any_dtype(column):
-        return DATE
-    if types.is_numeric_dtype(column) or types.is_timedelta64_dtype(column):
-        return NUMBER
-    counts = Counter(labels(column, reading).dropna().iloc[:_SAMPLE])
-    if all(text.lower() in _TRUTHS for text in counts):
-        return NUMBER
+    if column.dtype.kind in "Mmbiufc":
+        return DATE if column.dtype.kind == "M" else NUMBER
+    codes, values = _distinct(column, reading, MISSING, _number_or_text)
+    sample = codes[pd.notna(values)[codes]][:_SAMPLE]
+    counts = pd.Series(values[sample]).astype(str).value_counts()
 
-    def mostly(matching: Iterable[str]) -> bool:
+    def mostly(test: Callable[[str], Any]) -> bool:
         # By rows or by distinct values: one word for "unknown" can fill most of a column.
-        found = list(matching)
-        by_rows = 2 * sum(counts[text] for text in found) >= counts.total()
-        return by_rows or (len(found) > 2 and 2 * len(found) > len(counts))
+        found = counts[[bool(test(text)) for text in counts.index]]
+        return 2 * found.sum() >= counts.sum() or (len(found) > 2 and 2 * len(found) > len(counts))
 
-    if mostly(text for text in counts if _marks(text)):
+    if all(text.lower() in _TRUTHS for text in counts.index) or mostly(numbers.marks):
         return NUMBER
-    if mostly(filter(dates.looks_like_date, counts)):
+    if mostly(dates.looks_like_date):
         return DATE
-    return NUMBER if len(counts) > 20 and mostly(filter(has_unit, counts)) else CATEGORY
+    return NUMBER if len(counts) > 20 and mostly(numbers.has_unit) else CATEGORY
 
 
-def convert(column: pd.Series, kind: str, reading: Reading) -> pd.Series:
-    """As floats, as times without a zone, or as a categorical of text."""
+def read(column: pd.Series, reading: Reading, as_text: bool = False) -> tuple[Kind, pd.Series]:
+    """A column's kind and values. One that is declared to hold categories keeps all its words."""
+    column = _from_arrow(column)
+    if as_text or isinstance(column.dtype, pd.CategoricalDtype):
+        return CATEGORY, convert(column, CATEGORY, reading, gaps=[""])
+    kind = kind_of(column, reading)
+    return kind, convert(column, kind, reading)
+
+
+def convert(
+    column: pd.Series, kind: Kind, reading: Reading, gaps: Collection[str] = MISSING
+) -> pd.Series:
+    """As floats, as times, or as a categorical of text in which ``gaps`` mean no value."""
     if kind == CATEGORY:
-        return labels(column, reading).astype("category")
+        return labels(column, reading, gaps).astype("category")
     column = _typed(column)
-    if kind == DATE and types.is_datetime64_any_dtype(column):
-        return column.dt.tz_localize(None)
-    if kind == NUMBER and types.is_timedelta64_dtype(column):
-        return column.dt.total_seconds()
-    if types.is_complex_dtype(column):
+    if column.dtype.kind == "c":
         raise ValueError(f"Complex data not supported, as in column {column.name!r}.")
-    if kind == NUMBER and types.is_numeric_dtype(column):
-        values = pd.Series(column.to_numpy(float, na_value=np.nan), column.index, name=column.name)
+    if kind == DATE:
+        return _dates(column, reading)
+    if column.dtype.kind in "biuf":
+        values = column.to_numpy(float, na_value=np.nan)
+        # A code is compared at the column's own precision.
+        precision = f"f{column.dtype.itemsize}" if column.dtype.kind == "f" else float
+        if codes := _codes(reading.missing, reading.likely_decimal or "."):
+            values = np.where(np.isin(values, np.array(codes, precision)), np.nan, values)
     else:
-        texts = labels(column, reading)
-        values = (_numbers if kind == NUMBER else _dates)(texts, reading)
-    if kind == NUMBER and np.isinf(values).any():
-        _refuse(labels(column, reading), np.isinf(values), "a finite number", reading)
-    return values
+        values = _numbers(column, reading)
+    _refuse(column, np.isinf(values), "a finite number", reading)
+    return pd.Series(values, column.index, name=column.name, copy=False)
 
 
-def labels(column: pd.Series, reading: Reading) -> pd.Series:
+def labels(column: pd.Series, reading: Reading, gaps: Collection[str] = MISSING) -> pd.Series:
     """Each value as tidy text, or None where it is missing."""
-
-    def label(value: Any) -> str | None:
-        if isinstance(value, float | np.floating) and float(value).is_integer():
-            value = int(value)
-        text = " ".join(unicodedata.normalize("NFC", str(value)).translate(_LOOKALIKES).split())
-        return None if text.lower() in reading.missing else text
-
-    try:
-        codes, distinct = pd.factorize(column)
-    except TypeError:
-        raise ValueError(f"Column {column.name!r} holds lists or the like, not values.") from None
-    texts = np.array([*map(label, distinct), None], dtype=object)
+    codes, texts = _distinct(_from_arrow(column), reading, gaps, _text)
     return pd.Series(texts[codes], column.index, dtype=object, name=column.name)
 
 
-def decimal_marks(column: pd.Series) -> set[str]:
-    """The decimal marks under which all the numbers in a column of text can be read."""
-    found = (_marks(text) for text in labels(column.iloc[:_SAMPLE], Reading()).dropna().unique())
-    return {".", ","}.intersection(*filter(None, found))
+def samples(frame: pd.DataFrame) -> list[np.ndarray]:
+    """Cells from all over each column that may hold text."""
+    written = [j for j, dtype in enumerate(frame.dtypes) if types.is_string_dtype(dtype)]
+    spread = frame.iloc[:: 1 + len(frame) // (10 * _SAMPLE), written]
+    return [column.to_numpy(object) for _, column in spread.items()]
+
+
+def settle_decimal(cells: Iterable[Iterable[Any]], reading: Reading) -> None:
+    """Find the likely decimal mark from some columns of cells: the one that their numbers show,
+    or else the training table's, or else a point if nothing speaks against it.
+    """
+    evidence, doubt = set(), reading.habits.delimiter == ";"
+    for column in cells:
+        shapes = set(numbers.shapes(cell.strip() for cell in column if isinstance(cell, str)))
+        found = [shape for shape in shapes if numbers.marks(shape)]
+        if 2 * len(found) < sum(shape.lower() not in MISSING for shape in shapes):
+            continue
+        shown = set(map(numbers.marks, found)) - {".,"}
+        evidence |= shown if len(shown) == 1 else set()
+        # A program that writes 1.100 for a fraction would write 950.000, and not 950.
+        whole = any("." not in s for s in found) and any(re.search(r"\.\d\d0", s) for s in found)
+        doubt = doubt or whole or any("," in shape for shape in found)
+    known = reading.decimal or (min(evidence) if len(evidence) == 1 else None)
+    usual = reading.habits.decimal or (None if doubt else ".")
+    reading.likely_decimal = known or (None if evidence else usual)
+    reading.shown_decimal = known
+
+
+def _from_arrow(column: pd.Series) -> pd.Series:
+    if not isinstance(column.dtype, pd.ArrowDtype):
+        return column
+    return column.array.__arrow_array__().to_pandas().set_axis(column.index).rename(column.name)
 
 
 def _typed(column: pd.Series) -> pd.Series:
-    """Objects that are all numbers, or all dates, under their proper type."""
+    """Periods, durations and objects that are all numbers, under the type that they stand for."""
+    column = _from_arrow(column)
     if isinstance(column.dtype, pd.PeriodDtype):
         return column.dt.to_timestamp()
-    if column.dtype != object:
-        return column
-    found = types.infer_dtype(column, skipna=True)
-    if found in ("integer", "floating", "mixed-integer-float", "decimal", "boolean"):
+    if column.dtype.kind == "m":
+        return column.dt.total_seconds()
+    numeric = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
+    if column.dtype == object and types.infer_dtype(column, skipna=True) in numeric:
         return column.where(column.notna(), np.nan).astype(float)
     return column
 
 
-def _marks(text: str) -> set[str]:
-    return {mark for mark in ".," if parse_number(text, mark) is not None}
+def _text(value: Any) -> str:
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        value = int(value)
+    text = str(value)
+    text = text if text.isascii() else unicodedata.normalize("NFC", text).translate(_LOOKALIKES)
+    return " ".join(text.split())
 
 
-def _numbers(texts: pd.Series, reading: Reading) -> pd.Series:
-    distinct = list(texts.dropna().unique())
-    if all(text.lower() in _TRUTHS for text in distinct):
-        return texts.map({text: _TRUTHS[text.lower()] for text in distinct}).astype(float)
-    readings = {
-        mark: {text: value for text in distinct if (value := parse_number(text, mark)) is not None}
-        for mark in reading.decimal or ".,"
-    }
-    best = max(readings, key=lambda mark: (len(readings[mark]), mark == reading.likely_decimal))
-    values = texts.map(readings[best]).astype(float)
-    _refuse(
-        texts, values.isna() & texts.notna(), f"a number with the decimal mark {best!r}", reading
+def _number_or_text(value: Any) -> float | str:
+    """A cell that is already a number is never parsed."""
+    if isinstance(value, str) or not isinstance(value, Real | Decimal | datetime.timedelta):
+        return _text(value)
+    return value.total_seconds() if isinstance(value, datetime.timedelta) else float(value)
+
+
+def _codes(words: Iterable[str], decimal: str) -> list[float]:
+    """The values of those words for no value that are numbers."""
+    allowed = ((word, numbers.marks(word)) for word in words)
+    found = (
+        parse_number(w, decimal if decimal in marks else marks) for w, marks in allowed if marks
     )
-    if not reading.likely_decimal and len(readings.get(",", ())) == len(readings.get(".", ())) > 0:
-        for text in (text for text in distinct if readings["."][text] != readings[","].get(text)):
-            advice = (
-                "Give --decimal . or --decimal ," if reading.flags else "Convert it to numbers."
-            )
+    return [value for value in found if value is not None]
+
+
+def _distinct(
+    column: pd.Series, reading: Reading, gaps: Collection[str], tidy: Callable[[Any], Any]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's position among the distinct values, and those values tidied: None if missing."""
+    try:
+        positions, distinct = pd.factorize(column)
+    except TypeError:
+        raise ValueError(f"Column {column.name!r} holds lists or the like, not values.") from None
+    given = {_text(word).lower() for word in reading.missing}
+    words = {*gaps, *given, *(f"{word} 00:00:00" for word in given)}
+    mark = reading.likely_decimal or "."
+    codes = set(_codes(given, mark))
+
+    def kept(cell: Any) -> Any:
+        if isinstance(cell, Formula):
             raise ValueError(
-                f"In column {texts.name!r}, {text!r} could be {readings['.'][text]:.15g} or "
-                f"{readings[','][text]:.15g}. {advice}"
+                f"Column {column.name!r} holds formulas with no stored values, such as "
+                f"{cell[:60]}. Open the file in a spreadsheet and save it again."
             )
-    return values
+        if not isinstance(value := tidy(cell), str):
+            return None if value in codes else value
+        coded = codes and codes.intersection(_codes([value], mark))
+        return None if coded or value.lower() in words else value
+
+    return positions, np.array([*map(kept, distinct.tolist()), None], dtype=object)
 
 
-def _dates(texts: pd.Series, reading: Reading) -> pd.Series:
-    distinct = list(texts.dropna().unique())
-    orders = {reading.date_order} if reading.date_order else dates.day_orders(distinct)
-    if len(orders) > 1:
-        advice = "Give --date-order dmy or mdy." if reading.flags else "Use pandas.to_datetime."
+def _numbers(column: pd.Series, reading: Reading) -> np.ndarray:
+    positions, values = _distinct(column, reading, MISSING, _number_or_text)
+    written = np.array([isinstance(value, str) for value in values])
+    texts = values[written].tolist()
+    if all(text.lower() in _TRUTHS for text in texts) and set(values[~written]) <= {0, 1, None}:
+        values[written] = [_TRUTHS[text.lower()] for text in texts]
+        return values.astype(float)[positions]
+    mark = _decimal_of(str(column.name), texts, reading)
+    values[written] = [parse_number(text, mark) for text in texts]
+    bad = written & pd.isna(values)
+    _refuse(column, bad[positions], f"a number with the decimal mark {mark!r}", reading)
+    return values.astype(float)[positions]
+
+
+def _decimal_of(name: str, texts: list[str], reading: Reading) -> str:
+    """The mark under which most of the texts are numbers. A tie that matters is refused."""
+    shapes = numbers.shapes(texts)
+    if len(signs := numbers.currencies(filter(numbers.marks, set(shapes)))) > 1:
         raise ValueError(
-            f"In column {texts.name!r}, dates such as {distinct[0]!r} could have the day or the "
-            f"month first. {advice}"
+            f"Column {name!r} has mixed currencies: {names.listing(sorted(signs))}. Convert the "
+            "amounts to one of them."
         )
-    order = min(orders, default="dmy")
-    parsed = dates.parse_dates([*distinct, ""], order)
-    values = pd.Series(parsed[pd.Index(distinct).get_indexer(pd.Index(texts))], texts.index)
-    _refuse(texts, values.isna() & texts.notna(), "a date like the others", reading)
-    return values.rename(texts.name)
+    allowed = [*map(numbers.marks, shapes)]
+    if reading.decimal or allowed.count(".") != allowed.count(",") or "." in allowed:
+        return reading.decimal or max(".,", key=allowed.count)
+    likely = reading.likely_decimal
+    # Money seldom has three decimals, so the other columns are no guide to 1.100 €.
+    if signs and likely != reading.habits.decimal and any(str(likely) in text for text in texts):
+        likely = None
+    for text in [] if likely else texts:
+        if (point := parse_number(text, ".")) != (comma := parse_number(text, ",")):
+            advice = "Give --decimal . or --decimal ," if reading.flags else "Make it numeric."
+            raise ValueError(
+                f"In column {name!r}, {text!r} could be {point:.15g} or {comma:.15g}. {advice}"
+            )
+    return likely or "."
 
 
-def _refuse(texts: pd.Series, bad: Any, wanted: str, reading: Reading) -> None:
+def _dates(column: pd.Series, reading: Reading) -> pd.Series:
+    old, name = reading.habits.old_dates, names.plain(column.name)
+    if column.dtype.kind == "M":
+        column = column.mask(labels(column, reading).isna()) if reading.missing else column
+        return (
+            column.dt.tz_convert("UTC") if column.dt.tz and not old else column.dt.tz_localize(None)
+        )
+    positions, values = _distinct(column, reading, MISSING, _text)
+    texts = [text or "" for text in values]
+    orders = [order for order in dates.possible_orders(texts) if not old or order != "ymd"]
+    usual = reading.habits.date_orders.get(name)
+    order = reading.date_order or (usual if usual in orders else None)
+    # Figures are a time of day only where they can be no date, or were one in training.
+    if orders == ["hms"] or (usual == "hms" and usual in orders):
+        order = "hms"
+    orders = [order for order in orders if order != "hms"]
+    if not order and dates.is_ambiguous(texts, orders):
+        first = " or ".join(
+            {"d": "the day", "m": "the month", "y": "the year"}[o[0]] for o in orders
+        )
+        advice = "--date-order " + " or ".join(orders) if reading.flags else "pandas.to_datetime"
+        raise ValueError(
+            f"In column {column.name!r}, dates such as {max(texts)!r} could have {first} first. "
+            f"Use {advice}."
+        )
+    if order or len(orders) == 1:
+        reading.habits.date_orders[name] = order or orders[0]
+    parsed = dates.parse_dates(texts, order or min(orders, default="dmy"), old)
+    wanted = "a date like the others, such as 2024-03-15, in the range of years 1678 to 2261"
+    _refuse(column, (parsed.isna() & pd.notna(values))[positions], wanted, reading)
+    return pd.Series(parsed[positions], column.index, name=column.name)
+
+
+def _refuse(column: pd.Series, bad: np.ndarray, wanted: str, reading: Reading) -> None:
     if not bad.any():
         return
-    place, text = next(iter(texts[bad].items()))
-    text, others = str(text)[:60], f" (and {bad.sum() - 1} more)" if bad.sum() > 1 else ""
+    place, cell = next(iter(column[bad].items()))
+    text, others = _text(cell)[:60], f" (and {bad.sum() - 1} more)" if bad.sum() > 1 else ""
     advice = (
-        f"Correct it, or give --missing {text!r} if it means no value, or --text {texts.name!r} "
+        f"Correct it, or give --missing {text!r} if it means no value, or --text {column.name!r} "
         "when fitting if the column holds categories."
         if reading.flags
         else "Correct it, make it NaN, or use .astype('category') if the column holds categories."
     )
-    where = f"{texts.index.name if reading.flags else 'row'} {place}"
+    where = f"{column.index.name if reading.flags else 'row'} {place}"
     raise ValueError(
-        f"In column {texts.name!r}, {where}: {text!r}{others} is not {wanted}. {advice}"
+        f"In column {column.name!r}, {where}: {text!r}{others} is not {wanted}. {advice}"
     )

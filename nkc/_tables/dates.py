@@ -1,52 +1,100 @@
 """Dates and times as people and spreadsheets write them."""
 
 import re
+from collections.abc import Callable
+from functools import partial
 
 import pandas as pd
+
+ORDERS = ("dmy", "mdy", "ymd")
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th|\.)?"
-_CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?"
-_TIME = rf"(?:(?:T|,? ){_CLOCK} ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?)?"
+_CLOCK = r"\d{1,2}(?::\d\d(?::\d\d(?:\.\d+)?)?|\.\d\d\.\d\d)(?: ?[ap]m)?"
+_ZONE = r"(?:Z|UTC|GMT|(?:UTC|GMT)?[-+]\d\d?(?::?\d\d)?)"
+_TIME = rf"(?:(?:T|,? )(?P<clock>{_CLOCK}) ?(?P<zone>{_ZONE})?)?"
 _YEAR = r"(?:\d{4}|\d\d)"
+_WORD = r"[^\W\d_]{2,}\.?"
 
-_IN_FIGURES = re.compile(rf"(\d{{1,2}})([-/.])(\d{{1,2}})\2({_YEAR})({_TIME})", re.IGNORECASE)
-_CLEAR = re.compile(
-    rf"{_WEEKDAY}(?:\d{{4}}[-/.]\d{{1,2}}[-/.]\d{{1,2}}|(?:19|20)\d\d-(?:0\d|1[012])"
-    rf"|{_DAY}[- ]{_MONTH},?[- ]{_YEAR}|{_MONTH} {_DAY},? \d{{4}}|{_MONTH}[- ]\d{{4}}){_TIME}",
-    re.IGNORECASE,
+_pattern: Callable[[str], re.Pattern[str]] = partial(re.compile, flags=re.IGNORECASE)
+_IN_FIGURES = _pattern(rf"(\d{{1,2}})([-/.])(\d{{1,2}})\2({_YEAR}){_TIME}")
+_CLEAR = _pattern(
+    rf"{_WEEKDAY}(?P<day>\d{{4}}[-/.](?:0?\d|1[012])[-/.]\d{{1,2}}|(?:19|20)\d\d-(?:0\d|1[012])"
+    rf"|{_DAY}[- ]{_MONTH},?[- ](?:\d{{4}}|(?P<short>\d\d))"
+    rf"|{_MONTH} {_DAY},? \d{{4}}|{_MONTH}[- ]\d{{4}}){_TIME}"
 )
-_CLOCK_ALONE = re.compile(_CLOCK, re.IGNORECASE)
+_CLOCK_ALONE = _pattern(_CLOCK)
+# Dates that cannot be read, in another language or a named zone, must not pass for categories.
+_FOREIGN = _pattern(
+    rf"(?:{_WORD},? )?(?:{_DAY}[- ](?:{_WORD},?[- ]){{1,3}}|{_WORD} {_DAY}, )(?:19|20)\d\d\b.*"
+    rf"|\d{{1,2}}-{_WORD}-\d\d|\d{{4}}(?:[^\W\d_] ?\d{{1,2}}){{2}}[^\W\d_].*"
+    rf"|\d{{1,4}}[-/.]\d{{1,2}}[-/.]\d{{1,4}}(?:T|,? ){_CLOCK}.*|\d{{4}}(?:[-/.]\d\d?){{2}}"
+)
 
 
 def looks_like_date(text: str) -> bool:
-    return any(pattern.fullmatch(text) for pattern in (_CLEAR, _IN_FIGURES, _CLOCK_ALONE))
+    return any(pattern.fullmatch(text) for pattern in (_CLEAR, _IN_FIGURES, _CLOCK_ALONE, _FOREIGN))
 
 
-def day_orders(texts: list[str]) -> set[str]:
-    """Which of ``dmy`` and ``mdy`` the texts allow; ``dmy`` alone if it makes no difference."""
+def possible_orders(texts: list[str]) -> list[str]:
+    """The orders that fit most of the dates in figures. ``hms`` is a time such as 18.00.00."""
     figures = [found for text in texts if (found := _IN_FIGURES.fullmatch(text))]
-    if all(int(found[1]) == int(found[3]) for found in figures):
-        return {"dmy"}
-    possible = {"dmy": 3, "mdy": 1}
-    orders = {name for name, month in possible.items() if all(int(f[month]) < 13 for f in figures)}
+    fits = {order: sum(bool(_iso(f, order)) for f in figures) for order in (*ORDERS, "hms")}
+    return [order for order, count in fits.items() if count == max(fits.values()) > 0]
+
+
+def is_ambiguous(texts: list[str], orders: list[str]) -> bool:
+    figures = [found for text in texts if (found := _IN_FIGURES.fullmatch(text))]
     # Wherever dates are written with dots, the day comes first.
-    return {"dmy"} if "dmy" in orders and figures[0][2] == "." else orders
+    if "dmy" in orders and figures[0][2] == ".":
+        return False
+    return any(len({_iso(found, order) for order in orders} - {""}) > 1 for found in figures)
 
 
-def parse_dates(texts: list[str], order: str) -> pd.DatetimeIndex:
-    """NaT where a text is no date. Times are as written: an offset from UTC is dropped."""
+def parse_dates(texts: list[str], order: str, old: bool) -> pd.DatetimeIndex:
+    """NaT where a text is no date, or is not of the first one's sort: a time of day, a date on
+    the local clock, or an instant. Instants are in UTC; ``old`` drops their offsets instead.
+    """
+    standard = [_standard(text, order, old) for text in texts]
+    first = next((sort for sort, text in standard if text), None)
+    alike = [text if old or sort == first else "" for sort, text in standard]
+    return pd.to_datetime(alike, format="mixed", errors="coerce", utc=first == "instant")
 
-    def year_first(text: str) -> str:
-        text = re.sub(r"(:\d\d(?:\.\d+)?) ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$", r"\1", text)
-        if _CLOCK_ALONE.fullmatch(text):
-            return f"1970-01-01 {text}"
-        if not (found := _IN_FIGURES.fullmatch(text)):
-            return text if _CLEAR.fullmatch(text) else ""
-        day, month = (found[1], found[3]) if order == "dmy" else (found[3], found[1])
-        century = "" if len(found[4]) == 4 else "19" if int(found[4]) > 68 else "20"
-        # The parser would quietly swap an impossible month with the day.
-        return f"{century}{found[4]}-{month}-{day}{found[5]}" if int(month) < 13 else ""
 
-    return pd.to_datetime([year_first(text) for text in texts], format="mixed", errors="coerce")
+def _standard(text: str, order: str, old: bool) -> tuple[str, str]:
+    """A date's sort, and a spelling that pandas cannot misread."""
+    if found := _IN_FIGURES.fullmatch(text):
+        day = _iso(found, order)
+    elif found := _CLEAR.fullmatch(text):
+        day = found["day"]
+        day = day[:-2] + _full_year(found["short"]) if found["short"] and not old else day
+    if _CLOCK_ALONE.fullmatch(text) and (order == "hms" or not found):
+        return "time", f"1970-01-01 {_with_colons(text)}"
+    if not found or not day:
+        return "", ""
+    # The parser would take GMT+9 as POSIX does, for nine hours behind.
+    zone = "" if old else re.sub("(?i)(UTC|GMT)(?=[-+])", "", found["zone"] or "").upper()
+    return (
+        "instant" if zone else "local",
+        f"{day} {_with_colons(found['clock'] or '')} {zone}".strip(),
+    )
+
+
+def _iso(found: re.Match[str], order: str) -> str:
+    """A date in figures with its year first, or nothing if it cannot be in this order."""
+    part = dict(zip(order, found.group(1, 3, 4), strict=True))
+    if order == "hms":
+        valid = int(part["h"]) < 24 and max(int(part["m"]), int(part["s"])) < 60
+        return found[0] if valid and _CLOCK_ALONE.fullmatch(found[0]) else ""
+    if len(part["y"]) > 1 and 0 < int(part["m"]) < 13 and 0 < int(part["d"]) < 32:
+        return f"{_full_year(part['y'])}-{part['m']:0>2}-{part['d']:0>2}"
+    return ""
+
+
+def _full_year(year: str) -> str:
+    return year if len(year) == 4 else f"{19 if int(year) > 68 else 20}{year}"
+
+
+def _with_colons(clock: str) -> str:
+    return clock if ":" in clock else clock.replace(".", ":")

@@ -2,27 +2,23 @@
 
 import re
 import warnings
+from copy import deepcopy
 from dataclasses import dataclass, replace
-from typing import Literal, cast
 
 import numpy as np
 import pandas as pd
 
 from nkc._checks import DataWarning
-from nkc._tables import columns, names
-from nkc._tables.columns import CATEGORY, DATE, Reading
+from nkc._tables import columns, limits, names
+from nkc._tables.columns import CATEGORY, DATE, MISSING, Kind
+from nkc._tables.reading import Habits, Reading
 
-MOST_COLUMNS = 1000
 MOST_CATEGORIES = 500
 MOST_FEATURES = 3000
 
-_READING = Reading(likely_decimal=".")
 _IDENTIFIER = re.compile(
     r"(?i:(.*[\W_])?(id|uid|index|key)|row[\W_]?(names?|number)?|unnamed: \d+)|.*[a-z](Id|ID)"
 )
-
-
-Kind = Literal["number", "date", "category"]
 
 
 @dataclass(frozen=True)
@@ -30,7 +26,7 @@ class Plan:
     """How one column is encoded. ``gaps`` says whether it was ever missing.
 
     Categories have ``levels``. Numbers and dates have a ``fill`` for their gaps, and dates the
-    lengths in days of their ``cycles``.
+    lengths in days of their ``cycles``. Dates are ``zoned`` if they came with a time zone.
     """
 
     name: str
@@ -39,23 +35,28 @@ class Plan:
     levels: tuple[str, ...] = ()
     fill: float = 0.0
     cycles: tuple[float, ...] = ()
+    zoned: bool = False
+
+    def convert(self, column: pd.Series, reading: Reading) -> pd.Series:
+        """A word that was a category in training does not mean no value."""
+        gaps = MISSING.difference(map(str.lower, self.levels))
+        return columns.convert(column, self.kind, reading, gaps)
 
 
-def check_width(n_columns: int) -> None:
-    if n_columns > MOST_COLUMNS:
-        raise ValueError(f"The table has {n_columns:,} columns; the limit is {MOST_COLUMNS:,}.")
-
-
-def learn(frame: pd.DataFrame) -> list[Plan]:
-    """Plans for the columns that can inform a prediction."""
-    check_width(frame.shape[1])
+def learn(frame: pd.DataFrame) -> tuple[list[Plan], Habits]:
+    """Plans for the columns that can inform a prediction, and how their text was written."""
+    limits.check("columns", frame.shape[1])
+    reading = Reading(habits=Habits.of(frame))
+    columns.settle_decimal(columns.samples(frame), reading)
+    reading = _reading(
+        replace(reading.habits, decimal=reading.habits.decimal or reading.shown_decimal)
+    )
     if frame.columns.has_duplicates:
         names.find(str(frame.columns[frame.columns.duplicated()][0]), frame.columns)
     plans: list[Plan] = []
     left_out: dict[str, list[str]] = {}
     for label, column in frame.items():
-        kind = columns.kind_of(column, _READING)
-        values = columns.convert(column, kind, _READING)
+        kind, values = columns.read(column, reading)
         if reason := _uninformative(str(label), kind, values):
             left_out.setdefault(reason, []).append(str(label))
         else:
@@ -73,7 +74,7 @@ def learn(frame: pd.DataFrame) -> list[Plan]:
             f"These count as different categories, though they look alike: {'; '.join(twins)}."
         )
         warnings.warn(message, DataWarning, stacklevel=4)
-    return plans
+    return plans, reading.habits
 
 
 def feature_names(plans: list[Plan]) -> list[str]:
@@ -85,12 +86,12 @@ def feature_names(plans: list[Plan]) -> list[str]:
     ]
 
 
-def encode(frame: pd.DataFrame, plans: list[Plan]) -> tuple[np.ndarray, np.ndarray]:
+def encode(frame: pd.DataFrame, plans: list[Plan], habits: Habits) -> tuple[np.ndarray, np.ndarray]:
     """The inputs (n, features), and which rows hold a category or a gap that training lacked."""
     parts, unfamiliar, news = [], np.zeros(len(frame), dtype=bool), []
+    reading = _reading(habits)
     for plan in plans:
-        column = frame[names.find(plan.name, frame.columns)]
-        values = columns.convert(column, plan.kind, _READING)
+        values = plan.convert(frame[names.find(plan.name, frame.columns)], reading)
         missing = values.isna().to_numpy()
         if plan.kind == CATEGORY:
             codes = _codes(values, plan.levels)
@@ -102,6 +103,12 @@ def encode(frame: pd.DataFrame, plans: list[Plan]) -> tuple[np.ndarray, np.ndarr
             numbers = np.where(missing, plan.fill, _as_numbers(values, plan.kind))
             angles = 2 * np.pi * (numbers[:, None] / np.array(plan.cycles) % 1)
             parts += [numbers, np.sin(angles), np.cos(angles)]
+            if plan.kind == DATE and plan.zoned != bool(values.dt.tz) and not missing.all():
+                message = (
+                    f"Column {plan.name!r} has {'no' if plan.zoned else 'a'} time zone, unlike in "
+                    "training. The times that lack one are taken to be in UTC."
+                )
+                warnings.warn(message, DataWarning, stacklevel=4)
         if plan.gaps:
             parts.append(missing)
         elif missing.any():
@@ -118,6 +125,10 @@ def encode(frame: pd.DataFrame, plans: list[Plan]) -> tuple[np.ndarray, np.ndarr
     return np.column_stack(parts or [np.zeros(len(frame))]).astype(float, copy=False), unfamiliar
 
 
+def _reading(habits: Habits) -> Reading:
+    return Reading(habits=deepcopy(habits), likely_decimal=habits.decimal or ".")
+
+
 def _uninformative(name: str, kind: str, values: pd.Series) -> str | None:
     if values.nunique(dropna=False) < 2:
         return "the same in every row"
@@ -130,8 +141,8 @@ def _uninformative(name: str, kind: str, values: pd.Series) -> str | None:
     return None
 
 
-def _plan(name: str, kind: str, values: pd.Series) -> Plan:
-    plan = Plan(name, cast(Kind, kind), bool(values.isna().any()))
+def _plan(name: str, kind: Kind, values: pd.Series) -> Plan:
+    plan = Plan(name, kind, bool(values.isna().any()))
     present = values.dropna()
     if kind == CATEGORY:
         # In order of appearance, so that respelling the labels changes nothing.
@@ -149,7 +160,8 @@ def _plan(name: str, kind: str, values: pd.Series) -> Plan:
         for days in (1.0, 7.0, 365.2425)
         if kind == DATE and np.ptp(numbers) >= 0.9 * days and np.ptp(numbers % days) > 1e-6
     )
-    return replace(plan, fill=float(np.median(numbers)), cycles=cycles)
+    zoned = kind == DATE and bool(values.dt.tz)
+    return replace(plan, fill=float(np.median(numbers)), cycles=cycles, zoned=zoned)
 
 
 def _near_twins(plan: Plan) -> str | None:

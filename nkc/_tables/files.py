@@ -1,75 +1,78 @@
-"""Reading a user's table from CSV, TSV, xlsx or Parquet, as people really save them."""
+"""From a CSV, TSV, xlsx or Parquet file to its cells, within the limits."""
 
-import codecs
-import csv
 import gzip
 import io
-import os
-import re
 import warnings
+import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from nkc._checks import DataWarning, check_choice
-from nkc._tables.encoding import check_width
-from nkc._tables.names import listing, plain
+from nkc._checks import check_choice
+from nkc._tables import columns, layout, limits, text
+from nkc._tables.decoding import as_utf8
+from nkc._tables.names import listing
+from nkc._tables.reading import Reading
 
-# A row's number in the file, counted from 1, and its cells.
-Line = tuple[int, list[Any]]
-
-# In order of preference: a comma also occurs inside numbers and text.
-_DELIMITERS = "\t;|,"
-_MARKS = [
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-]
-_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average)\s*:?", re.IGNORECASE)
-_TOP_ROWS = 50
+_CHUNK = 2**24
 
 
 def read_cells(
-    path: str | os.PathLike[str],
-    wanted: Sequence[str] = (),
-    *,
-    delimiter: str | None = None,
-    encoding: str | None = None,
-    sheet: str | None = None,
-    header_line: int | None = None,
+    path: Any,
+    reading: Reading,
+    wanted: Sequence[str],
+    as_text: Collection[str] = (),
+    empty_rows: bool = False,
 ) -> pd.DataFrame:
-    """The cells under their header, not yet interpreted, indexed by their line in the file.
+    """The cells under their header, indexed by their line in the file.
 
-    ``wanted`` are column names that help to find the header. ``attrs["delimiter"]`` is set.
+    The ``wanted`` names help to find the header. Columns of plain numbers come as numbers, unless
+    they are named in ``as_text``. ``empty_rows`` keeps the rows that have no value at all.
     """
     try:
-        content = Path(path).read_bytes()
+        content = _content(Path(path))
+        if content.startswith(b"PAR1"):
+            return _parquet(path, content, reading)
+        if content.startswith(b"PK\x03\x04"):
+            return _sheet(path, content, reading, wanted, empty_rows)
+        content = as_utf8(path, content, reading)
+        grid = text.split(path, content, reading, wanted, as_text)
+        return layout.table(path, grid, reading, empty_rows)
+    except MemoryError:
+        raise ValueError(f"{path} is too large: its size exceeds the memory at hand.") from None
+
+
+def _content(path: Path) -> bytes:
+    """The file's bytes, unzipped. They are counted as they come, so that a refusal is quick."""
+    content, rows, cells = io.BytesIO(), 0, 0
+    try:
+        limits.check("bytes", path.stat().st_size, path)
+        with path.open("rb") as file:
+            source = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+            binary = source.peek(4).startswith((b"PAR1", b"PK\x03\x04"))
+            while chunk := source.read(_CHUNK):
+                content.write(chunk)
+                limits.check("bytes", content.tell(), path)
+                if content.tell() > _CHUNK and not binary:
+                    ends = _most_of(chunk, b"\n\r")
+                    limits.check("rows", rows := rows + ends, path)
+                    limits.check("cells", cells := cells + _most_of(chunk, b",;\t|"), path)
+                    limits.check("bytes in a line", len(chunk) // (ends + 1), path)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise ValueError(f"{path} is a damaged gzip file.") from error
     except OSError as error:
         raise OSError(f"Cannot read {path}: {error.strerror}.") from error
-    if content.startswith(b"\x1f\x8b"):
-        try:
-            content = gzip.decompress(content)
-        except (OSError, EOFError, zlib.error) as error:
-            raise ValueError(f"{path} is a damaged gzip file.") from error
-    if content.startswith(b"PAR1"):
-        with _through_extra(path, "Parquet", "pyarrow"):
-            frame = pd.read_parquet(io.BytesIO(content))
-        check_width(frame.shape[1])
-        frame = frame.reset_index(drop=not any(frame.index.names)).rename(columns=str)
-        return frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="row"))
-    if content.startswith(b"PK\x03\x04"):
-        lines = _sheet_lines(path, content, sheet)
-    else:
-        lines, delimiter = _text_lines(path, _decode(path, content, encoding), delimiter)
-    frame = _under_header(path, [line for line in lines if _filled(line[1])], wanted, header_line)
-    frame.attrs["delimiter"] = delimiter
-    return frame
+    return content.getvalue()
+
+
+def _most_of(chunk: bytes, marks: bytes) -> int:
+    codes = np.frombuffer(chunk, np.uint8)
+    return max(int(np.count_nonzero(codes == mark)) for mark in marks)
 
 
 @contextmanager
@@ -81,161 +84,92 @@ def _through_extra(path: Any, kind: str, library: str) -> Iterator[None]:
             f'Reading {kind} needs {library}, which the extra "formats" brings: '
             'pip install ".[formats]" in a clone of nkc.'
         ) from None
+    except (limits.TooLarge, MemoryError):
+        raise
     except Exception as error:
         raise ValueError(
             f"{path} is not a readable {kind} file ({type(error).__name__})."
         ) from error
 
 
-def _sheet_lines(path: Any, content: bytes, sheet: str | None) -> list[Line]:
-    with _through_extra(path, "xlsx", "openpyxl"):
-        book = pd.read_excel(
-            io.BytesIO(content), None, header=None, dtype=object, na_filter=False, engine="openpyxl"
-        )
-    filled = [name for name, cells in book.items() if cells.size]
-    if sheet is None and len(filled) > 1:
-        raise ValueError(f"{path} has the sheets {listing(filled)}. Choose one with --sheet.")
-    name = sheet or (filled or list(book))[0]
-    check_choice("sheet", name, book)
-    return list(enumerate(book[name].fillna("").to_numpy().tolist(), 1))
+def _parquet(path: Any, content: bytes, reading: Reading) -> pd.DataFrame:
+    with _through_extra(path, "Parquet", "pyarrow"):
+        import pyarrow.parquet
+
+        file = pyarrow.parquet.ParquetFile(io.BytesIO(content))
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        limits.check_shape(file.metadata.num_rows, len(file.schema_arrow), path)
+        limits.check("bytes", sum(group.total_byte_size for group in groups), path)
+        frame = file.read(use_threads=False).to_pandas(use_threads=False)
+    frame = frame.reset_index(drop=not any(frame.index.names)).rename(columns=str)
+    columns.settle_decimal(columns.samples(frame), reading)
+    return frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="row"))
 
 
-def _decode(path: Any, content: bytes, encoding: str | None) -> str:
-    if not encoding:
-        encoding = next((name for mark, name in _MARKS if content.startswith(mark)), None)
-    for name, zeros in (("utf-16-le", content[1:200:2]), ("utf-16-be", content[:200:2])):
-        if not encoding and zeros.count(0) > 0.8 * len(zeros) > 0:
-            encoding = name
-    for name in [encoding] if encoding else ["utf-8", "cp1252"]:
-        try:
-            # Old DOS programs end a file with Ctrl-Z.
-            text = content.decode(name).replace("\ufeff", "").rstrip("\x1a")
-        except UnicodeError:
-            continue
-        except LookupError:
-            raise ValueError(f"There is no encoding {name!r}.") from None
-        if not re.search(r"[\x00-\x08\x0e-\x1a]", text):
-            return text
-    raise ValueError(
-        f"{path} is binary, holds control characters, or has an unusual encoding. Save it as CSV, "
-        "TSV, xlsx or Parquet, or give --encoding."
-    )
-
-
-def _text_lines(path: Any, text: str, delimiter: str | None) -> tuple[list[Line], str]:
-    if hint := re.match(r'"?sep=(.)"?(?=[\r\n])', text, re.IGNORECASE):
-        delimiter, text = delimiter or hint[1], text[hint.end() :]
-    delimiter = {"\\t": "\t", "tab": "\t"}.get(delimiter or "", delimiter)
-    if delimiter is not None and len(delimiter) != 1:
-        raise ValueError(f"--delimiter must be one character or 'tab', not {delimiter!r}.")
-
-    def split(mark: str) -> Iterator[Line]:
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=mark, skipinitialspace=True)
-        start = 1
-        try:
-            for cells in reader:
-                # An unclosed quote swallows whole rows, which then count as one cell.
-                swallowed = reader.line_num > start and any(
-                    cell.count(mark) >= 2 and cell.count("\n") + cell.count("\r") > 2
-                    for cell in cells[-1:]
-                )
-                if swallowed:
-                    raise csv.Error
-                yield start, cells
-                start = reader.line_num + 1
-        except csv.Error:
-            raise ValueError(f"{path}, line {start}: a quotation mark is never closed.") from None
-
-    def splits_rows(mark: str) -> bool:
-        try:
-            rows = [cells for _, cells in islice(split(mark), 200) if _filled(cells)]
-        except ValueError:
-            return False
-        return 2 * sum(len(cells) > 1 for cells in rows) > len(rows)
-
-    delimiter = delimiter or next(filter(splits_rows, _DELIMITERS), ",")
-    return list(split(delimiter)), delimiter
-
-
-def _filled(cells: Sequence[Any]) -> int:
-    return sum(bool(str(cell).strip()) for cell in cells)
-
-
-def _under_header(
-    path: Any, lines: list[Line], wanted: Sequence[str], header_line: int | None
+def _sheet(
+    path: Any, content: bytes, reading: Reading, wanted: Sequence[str], empty_rows: bool
 ) -> pd.DataFrame:
-    if not lines:
-        raise ValueError(f"{path} is empty.")
-    start = _header_position(path, lines, wanted, header_line)
-    names = _names(lines[start][1])
-    check_width(len(names))
-    body = [line for line in lines[start + 1 :] if not _is_aside(line[1], names)]
-    left_out = []
-    while body and _is_footer(body[-1][1], len(names)):
-        left_out.append(body.pop()[0])
-    if left_out:
-        where = ", ".join(map(str, reversed(left_out[:8])))
-        warnings.warn(f"Left out line(s) {where}: a total or a note.", DataWarning, stacklevel=2)
-    if not body:
-        raise ValueError(f"{path} has a header on line {lines[start][0]} and no rows below it.")
-    for number, cells in body:
-        if _filled(cells[len(names) :]):
-            raise ValueError(
-                f"{path}, line {number} has {len(cells)} cells, but the header on line "
-                f"{lines[start][0]} has {len(names)}. Put quotes around cells that hold the "
-                "delimiter, or give --delimiter or --header-line."
-            )
-    named = max(i for i, name in enumerate(names) if name) + 1
-    if short := [number for number, cells in body if len(cells) < named]:
-        message = (
-            f"{len(short)} row(s), from line {short[0]}, end early; the rest counts as missing."
+    with _through_extra(path, "xlsx", "openpyxl"), warnings.catch_warnings(action="ignore"):
+        import openpyxl
+
+        size = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist())
+        limits.check("bytes of unpacked xlsx", size, path)
+        limits.check("times the packed size", size // max(len(content), 10**5), path)
+        book, formulas = (
+            openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=values)
+            for values in (True, False)
         )
-        warnings.warn(message, DataWarning, stacklevel=2)
-    frame = pd.DataFrame(
-        [(cells + [""] * len(names))[: len(names)] for _, cells in body],
-        pd.Index([number for number, _ in body], name="line"),
-        [name or f"Unnamed: {i}" for i, name in enumerate(names)],
-        dtype=object,
-    )
-    frame = frame.loc[:, [bool(name or _filled(frame.iloc[:, i])) for i, name in enumerate(names)]]
-    for name in frame.columns[frame.columns.duplicated()]:
-        raise ValueError(f"{path} has more than one column named {name!r}. Rename all but one.")
-    return frame
+        sheets = {sheet.title: sheet for sheet in book.worksheets}
+        filled = [
+            name
+            for name, sheet in sheets.items()
+            if reading.sheet or any(c.value is not None for _, row in _rows(sheet) for c in row)
+        ]
+    name = reading.sheet or (reading.habits.sheet if reading.habits.sheet in filled else None)
+    if name is None and len(filled) > 1:
+        raise ValueError(f"{path} has the sheets {listing(filled)}. Choose one with --sheet.")
+    reading.habits.sheet, name = name, name or (filled or list(sheets))[0]
+    check_choice("sheet", name, sheets)
+    with _through_extra(path, "xlsx", "openpyxl"), warnings.catch_warnings(action="ignore"):
+        rows = _values(path, sheets[name], formulas[name])
+    line, names = layout.header(path, rows.items(), reading, wanted)
+    below = [number for number in rows if number > line]
+    limits.check_shape(len(below), max(map(len, rows.values())), path)
+    cells = pd.DataFrame([rows[number] for number in below], below, dtype=object)
+    columns.settle_decimal(columns.samples(cells), reading)
+    width = max(cells.shape[1], len(names))
+    names, cells = names + [""] * (width - len(names)), cells.reindex(columns=range(width))
+    grid = layout.Grid(line, names, cells, np.full(len(cells), width))
+    cells = layout.table(path, grid, reading, empty_rows)
+    if not empty_rows:
+        return cells
+    # A sheet does not store its empty rows.
+    absent = np.setdiff1d(np.arange(line + 1, cells.index[-1]), below)
+    limits.check_shape(len(cells) + len(absent), cells.shape[1], path)
+    return cells.reindex(np.union1d(cells.index, absent))
 
 
-def _names(cells: list[Any]) -> list[str]:
-    names = [" ".join(str(cell).split()) for cell in cells]
-    # NumPy and others write the header as a comment.
-    return [names[0].removeprefix("# "), *names[1:]]
+def _rows(sheet: Any) -> Iterator[tuple[int, Any]]:
+    """The stored rows with their numbers. A sheet's own word on its size may be far off."""
+    sheet.reset_dimensions()
+    return ((number, row) for number, row in enumerate(sheet.rows, 1) if row)
 
 
-def _header_position(
-    path: Any, lines: list[Line], wanted: Sequence[str], header_line: int | None
-) -> int:
-    """The row that names the most wanted columns, or else the first that is about full."""
-    if header_line is not None:
-        for position, (number, _) in enumerate(lines):
-            if number == header_line:
-                return position
-        raise ValueError(f"{path} has no text on line {header_line}.")
-    top = [_names(cells) for _, cells in lines[:_TOP_ROWS]]
-    sought = set(map(plain, wanted))
-    scores = [(len(sought & set(map(plain, names))), _filled(names)) for names in top]
-    if max(scores)[0]:
-        return scores.index(max(scores))
-    fullest = max(filled for _, filled in scores)
-    return next(i for i, (_, filled) in enumerate(scores) if filled > max(fullest / 2, fullest - 2))
-
-
-def _is_aside(cells: list[Any], names: list[str]) -> bool:
-    """A comment, or the header again, as where files were joined."""
-    first = str(cells[0]).strip()
-    if first.startswith("# ") and (len(cells) < len(names) or _filled(cells) == 1):
-        return True
-    return first.removeprefix("# ") == names[0] and _names(cells) == names
-
-
-def _is_footer(cells: list[Any], width: int) -> bool:
-    first = next(str(cell).strip() for cell in cells if str(cell).strip())
-    sentence = _filled(cells) == 1 and (len(cells) == 1 or len(first.split()) > 2)
-    return width > 1 and bool(_SUMMARY.fullmatch(first) or (sentence and re.search("[a-z]", first)))
+def _values(path: Any, sheet: Any, formulas: Any) -> dict[int, list[Any]]:
+    """The rows that hold something, each as far as its last value."""
+    rows, unvalued, seen = {}, set(), 0
+    for number, row in _rows(sheet):
+        limits.check("cells", seen := seen + len(row), path)
+        stored = [cell for cell in row if hasattr(cell, "row")]
+        unvalued |= {(number, c.column) for c in stored if c.value is None and c.data_type == "n"}
+        rows[number] = {c.column: c.value for c in stored if c.data_type != "e"}
+    for number, row in _rows(formulas) if unvalued else ():
+        for cell in row:
+            if cell.data_type == "f" and (number, cell.column) in unvalued:
+                rows[number][cell.column] = columns.Formula(getattr(cell.value, "text", cell.value))
+    lists = {}
+    for number, cells in rows.items():
+        if width := max((j for j, value in cells.items() if value not in (None, "")), default=0):
+            limits.check("columns", width, f"{path}, with a far cell in row {number},")
+            lists[number] = [cells.get(j) for j in range(1, width + 1)]
+    return lists

@@ -1,8 +1,11 @@
 """Numbers as people and spreadsheets write them."""
 
 import re
+from collections.abc import Iterable
+from functools import lru_cache
 
-_CURRENCY = r"[$€£¥₹]"
+_CODES = "USD|EUR|GBP|JPY|CNY|CHF|CAD|AUD|NZD|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|HUF|RUB|ZAR|KRW"
+_CURRENCY = re.compile(rf"[A-Z]{{0,2}}\$|[£¥\u20a0-\u20c0]|{_CODES}")
 _SPACES = " '’"
 
 
@@ -11,31 +14,49 @@ def _pattern(decimal: str, group: str) -> re.Pattern[str]:
     threes = rf"[1-9]\d{{0,2}}(?:[{group}{_SPACES}]\d{{3}})+"
     whole = rf"\d+|{threes}|[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}}"
     return re.compile(
-        rf"(?P<open>\()?(?P<sign>[-+])?(?:{_CURRENCY}\s?)?(?P<inner_sign>-)?"
-        rf"(?=[{decimal}]?\d)(?P<whole>{whole})?(?:[{decimal}](?P<fraction>\d*))?"
+        rf"(?P<open>\()?(?P<sign>[-+])?(?:(?:{_CURRENCY.pattern})\s?)?(?P<inner_sign>-)?"
+        # A dash straight after the mark stands for no cents.
+        rf"(?=[{decimal}]?\d)(?P<whole>{whole})?(?:[{decimal}](?:--?|(?P<fraction>\d*)))?"
         rf"(?:[eE](?P<power>[-+]?\d{{1,4}}))?(?P<last_sign>-)?"
-        rf"\s?(?:(?P<percent>%)|{_CURRENCY})?(?(open)\))",
+        rf"\s?(?:(?P<percent>%)|{_CURRENCY.pattern})?(?(open)\))",
         re.ASCII,
     )
 
 
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
-_TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " "})
+_TYPOGRAPHY = str.maketrans("−–—\u00a0\u202f\u2009", "---   ")
 _INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE | re.ASCII)
-_WITH_UNIT = re.compile(r"[-+]?[\d.,]*\d\s?[^\W\d_]{1,8}(/\w+)?")
+_WITH_UNIT = re.compile(
+    r"[-+]?[\d., ]*\d\s?°?[^\W\d_]{1,8}\.?(/\w+)?|[^\W\d_]{1,4}\.? -?\d[\d.,' ]*[.,](\d+|-)"
+)
+# Digits other than zero are all alike to the patterns, so a column has few shapes.
+_SHAPE = str.maketrans("23456789", "1" * 8)
 
 
 def parse_number(text: str, decimal: str) -> float | None:
     """The number under this decimal mark, or None. ``12%`` is 0.12, and ``(5)`` is −5."""
-    text = text.translate(_TYPOGRAPHY)
-    if _INFINITY.fullmatch(text):
-        return float(text)
+    text = text if text.isascii() else text.translate(_TYPOGRAPHY)
     if not (found := _PATTERNS[decimal].fullmatch(text)):
-        return None
+        return float(text) if _INFINITY.fullmatch(text) else None
     negative = found["open"] or "-" in (found["sign"], found["inner_sign"], found["last_sign"])
     power = int(found["power"] or 0) - 2 * bool(found["percent"])
-    whole = re.sub(r"\D", "", found["whole"] or "0")
+    whole = found["whole"] or "0"
+    whole = whole if whole.isdigit() else "".join(filter(str.isdigit, whole))
     return float(f"{'-' if negative else ''}{whole}.{found['fraction'] or 0}e{power}")
+
+
+def shapes(texts: Iterable[str]) -> list[str]:
+    return "\n".join(texts).translate(_SHAPE).split("\n")
+
+
+@lru_cache(2**14)
+def marks(shape: str) -> str:
+    """The decimal marks under which a text is a number."""
+    return "".join(mark for mark in ".," if parse_number(shape, mark) is not None)
+
+
+def currencies(texts: Iterable[str]) -> set[str]:
+    return set(_CURRENCY.findall("\n".join(texts)))
 
 
 def has_unit(text: str) -> bool:

@@ -1,16 +1,19 @@
-"""From a user's file to typed inputs and a target."""
+"""From a user's file to typed inputs, for fitting or for predicting."""
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from nkc._checks import DataWarning, check_choice
-from nkc._tables import columns, names
-from nkc._tables.columns import CATEGORY, MISSING, NUMBER, Reading
+from nkc._tables import columns, dates, layout, names, totals
+from nkc._tables.columns import CATEGORY, NUMBER
+from nkc._tables.encoding import Plan
 from nkc._tables.files import read_cells
+from nkc._tables.reading import Reading
 
 FEWEST_ROWS = 10
 
@@ -31,66 +34,92 @@ def read_table(
 ) -> tuple[pd.DataFrame, pd.Series]:
     """Inputs and target from a CSV, TSV, xlsx or Parquet file, as ``nkc fit`` reads them.
 
-    The arguments are that command's flags. Rows with no target are dropped with a warning, and
-    the index holds each row's line in the file.
+    The arguments are that command's flags. Totals and rows with no target are dropped with a
+    warning, and the index holds each row's line in the file. The inputs' ``attrs`` record how the
+    file was read, so that ``nkc predict`` reads alike for a model that is fitted to them.
     """
-    layout: dict[str, Any] = {"delimiter": delimiter, "encoding": encoding, "sheet": sheet}
-    cells = read_cells(path, [target], header_line=header_line, **layout)
-    target = names.find(target, cells.columns)
+    check_choice("decimal mark", decimal or ".", (".", ","))
+    check_choice("date order", date_order or "dmy", dates.ORDERS)
+    sheet = None if sheet is None else str(sheet)
+    reading = Reading(
+        decimal, date_order, _several(missing), delimiter, encoding, sheet, header_line, flags=True
+    )
+    cells = read_cells(path, reading, [str(target)], _several(text))
+    target = names.find(str(target), cells.columns)
     unwanted = {names.find(name, cells.columns) for name in _several(drop)} - {target}
-    cells = cells.drop(columns=list(unwanted))
-    reading = reading_for(cells, missing, decimal, date_order)
     forced = {names.find(name, cells.columns) for name in _several(text)}
     if target in forced or columns.kind_of(cells[target], reading) != NUMBER:
         examples = names.listing(columns.labels(cells[target], reading).dropna().unique(), 3)
         raise ValueError(f"The target {target!r} must hold numbers, not text such as {examples}.")
-    if cells.shape[1] < 2:
+    if cells.shape[1] - len(unwanted) < 2:
         raise ValueError(f"{path} has no column to predict {target!r} from.")
-    y = columns.convert(cells[target], NUMBER, reading)
+    total, y = totals.find(cells, target, reading)
+    layout.warn_of_lines(cells.index[total], "Left out", "a total of the rows above")
+    _check_target(y[~total])
+    kept = y.notna().to_numpy() & ~total
+    inputs = {
+        name: _input(column, name in forced, reading)
+        for name, column in (cells if kept.all() else cells[kept]).items()
+        if name != target and name not in unwanted
+    }
+    X = pd.DataFrame(inputs)
+    reading.record_in(X)
+    return X, y[kept]
+
+
+def read_new_rows(
+    path: Any, plans: list[Plan] | None, carried: Sequence[str], reading: Reading
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A model's inputs and the ``carried`` cells as written, for every row of the file.
+
+    With no ``plans``, all the other columns are numbers.
+    """
+    reading.missing = (*reading.habits.missing, *reading.missing)
+    wanted = [plan.name for plan in plans or ()]
+    as_text = [*carried, *(plan.name for plan in plans or () if plan.kind == CATEGORY)]
+    cells = read_cells(path, reading, [*wanted, *carried], as_text, empty_rows=True)
+    carried = [names.find(name, cells.columns) for name in carried]
+    if plans is None:
+        plans = [Plan(name, NUMBER, False) for name in cells.columns if name not in carried]
+    found = {plan: names.find(plan.name, cells.columns) for plan in plans}
+    key = next((name for plan, name in found.items() if plan.kind == NUMBER), None)
+    total = totals.find(cells, key, reading)[0] if key else np.zeros(len(cells), dtype=bool)
+    layout.warn_of_lines(cells.index[total], "Ignore the answer for", "a total of the rows above")
+    inputs = {}
+    for plan, name in found.items():
+        column = cells[name].copy()
+        # The label of a total is no fault in a column of numbers or dates.
+        for row in np.flatnonzero(total) if plan.kind != CATEGORY else ():
+            if columns.kind_of(column.iloc[[row]], reading) != plan.kind:
+                column.iloc[row] = None
+        inputs[plan.name] = plan.convert(column, reading)
+    return pd.DataFrame(inputs, cells.index), cells[carried]
+
+
+def _check_target(y: pd.Series) -> None:
     if y.count() < FEWEST_ROWS:
-        raise ValueError(f"Only {y.count()} row(s) have a {target!r}; {FEWEST_ROWS} are needed.")
-    if y.nunique() == 1:
-        raise ValueError(f"{target!r} is {y.max():g} in every row, and a constant has no density.")
+        raise ValueError(f"Only {y.count()} row(s) have a {y.name!r}; {FEWEST_ROWS} are needed.")
+    if y.min() == y.max():
+        raise ValueError(f"{y.name!r} is {y.max():g} in every row, and a constant has no density.")
     if y.hasnans:
-        message = f"Dropped {y.isna().sum()} row(s) that have no {target!r}."
-        warnings.warn(message, DataWarning, stacklevel=2)
-    inputs = cells.drop(columns=target)[y.notna()]
-    kinds = {
-        str(name): CATEGORY if name in forced else columns.kind_of(column, reading)
-        for name, column in inputs.items()
-    }
-    return typed(inputs, kinds, reading), y.dropna()
+        message = f"Dropped {y.isna().sum()} row(s) that have no {y.name!r}."
+        warnings.warn(message, DataWarning, stacklevel=3)
 
 
-def reading_for(
-    cells: pd.DataFrame, missing: Sequence[str], decimal: str | None, date_order: str | None
-) -> Reading:
-    """A number such as 1,234 is read as the file's other numbers are, if those agree."""
-    check_choice("decimal mark", decimal or ".", (".", ","))
-    check_choice("date order", date_order or "dmy", ("dmy", "mdy"))
-    written = [c for _, c in cells.items() if any(isinstance(cell, str) for cell in c.iloc[:200])]
-    numeric = [c for c in written if columns.kind_of(c, Reading()) == NUMBER]
-    evidence = {min(marks) for marks in map(columns.decimal_marks, numeric) if len(marks) == 1}
-    commas = any(column.astype(str).str.contains(",", regex=False).any() for column in numeric)
-    if not evidence and not commas and cells.attrs.get("delimiter") != ";":
-        evidence = {"."}
-    return Reading(
-        decimal=decimal,
-        likely_decimal=evidence.pop() if len(evidence) == 1 else None,
-        date_order=date_order,
-        missing=MISSING | {" ".join(word.lower().split()) for word in _several(missing)},
-        flags=True,
-    )
+def _input(column: pd.Series, forced: bool, reading: Reading) -> pd.Series:
+    kind, values = columns.read(column, reading, forced)
+    if kind == CATEGORY and values.hasnans:
+        # One spelling of no value among several labels loses nothing. Otherwise it may be a label.
+        words = columns.labels(column[values.isna()], reading, gaps=[""])
+        if words.count() and (words.nunique(dropna=False) > 1 or values.nunique() < 2):
+            message = (
+                f"In column {column.name!r}, {names.listing(words.dropna().unique())} was read as "
+                f"no value. Give --text {column.name!r} to keep it as a category."
+            )
+            warnings.warn(message, DataWarning, stacklevel=2)
+    return values
 
 
-def typed(cells: pd.DataFrame, kinds: Mapping[str, str], reading: Reading) -> pd.DataFrame:
-    """The named columns, each converted to its kind."""
-    converted = {
-        name: columns.convert(cells[names.find(name, cells.columns)], kind, reading)
-        for name, kind in kinds.items()
-    }
-    return pd.DataFrame(converted, cells.index)
-
-
-def _several(values: Sequence[str]) -> Sequence[str]:
-    return [values] if isinstance(values, str) else values
+def _several(values: Any) -> tuple[str, ...]:
+    """One name or several as text, even where a name looks like a number."""
+    return tuple(map(str, [values] if np.isscalar(values) else values))

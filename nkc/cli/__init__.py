@@ -21,7 +21,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (ValueError, OSError, ImportError) as error:
-        print("nkc:", *str(error).splitlines(), file=sys.stderr)
+        print("nkc:", *str(error).splitlines(), *getattr(error, "__notes__", ()), file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("nkc: interrupted", file=sys.stderr)
@@ -46,7 +46,7 @@ def _add_own_table(commands: Any, name: str, summary: str) -> argparse.ArgumentP
     parser.set_defaults(command=partial(_own_table, name))
     add = parser.add_argument_group("reading the file, where it is ambiguous").add_argument
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
-    add("--date-order", choices=("dmy", "mdy"), help="whether 01/02/2024 has the day first")
+    add("--date-order", choices=("dmy", "mdy", "ymd"), help="the order of the parts of 01/02/24")
     add("--missing", metavar="WORD", help="another word for no value (repeatable)", **_REPEATED)
     add("--delimiter", metavar="CHARACTER", help="what separates the cells, or 'tab'")
     add("--encoding", metavar="NAME", help="the text encoding, such as cp1251")
@@ -61,7 +61,7 @@ def _add_training(commands: Any, name: str, summary: str, out: str) -> None:
     add("--target", metavar="COLUMN", required=True, help="the numbers to predict")
     add("--out", metavar=out, required=True, help="the file to write")
     add("--drop", metavar="COLUMN", help="leave this column out (repeatable)", **_REPEATED)
-    add("--text", metavar="COLUMN", help="read this column as categories (repeatable)", **_REPEATED)
+    add("--text", metavar="COLUMN", help="keep its words as categories (repeatable)", **_REPEATED)
     add("--min", metavar="LOW", type=float, help="a known lower limit of the target")
     add("--max", metavar="HIGH", type=float, help="a known upper limit of the target")
     add("--seed", metavar="N", type=int, default=0, help="the random seed (default: 0)")

@@ -1,11 +1,11 @@
 """What ``nkc fit``, ``nkc predict`` and ``nkc report`` do. Input is checked before torch loads."""
 
 import argparse
-import re
 import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +16,10 @@ import nkc
 from nkc._checks import DataWarning, check_count
 from nkc._files import check_writable, write_atomically
 from nkc._tables import encoding, names, own
-from nkc._tables.columns import NUMBER
-from nkc._tables.files import read_cells
+from nkc._tables.reading import Reading
+from nkc.cli.output import write_csv
 
-_LAYOUT = ("delimiter", "encoding", "sheet", "header_line")
-_READING = ("missing", "decimal", "date_order")
+_READING = ("decimal", "date_order", "missing", "delimiter", "encoding", "sheet", "header_line")
 
 
 def fit(options: argparse.Namespace) -> int:
@@ -61,31 +60,20 @@ def predict(options: argparse.Namespace) -> int:
         raise ValueError(f"{options.model} holds a joint density, which has no target to predict.")
     if model.n_targets_ > 1:
         raise ValueError(f"This command needs a model of one target, not {model.n_targets_}.")
+    reading = Reading(**_picked(options, _READING), habits=deepcopy(model._habits), flags=True)
     with _noting():
-        kinds = {plan.name: plan.kind for plan in model._plans or ()}
-        cells = read_cells(options.file, list(kinds), **_picked(options, _LAYOUT))
-        carried = [names.find(name, cells.columns) for name in options.id]
-        if model._plans is None:
-            # A model fitted to an array knows its columns only by their order.
-            kinds = {name: NUMBER for name in cells.columns if name not in carried}
-        X = own.typed(cells, kinds, own.reading_for(cells, **_picked(options, _READING)))
+        X, carried = own.read_new_rows(options.file, model._plans, options.id, reading)
         dist = model.predict_distribution(X.to_numpy() if model._plans is None else X)
     quantiles = dist.ppf(np.array([*levels.values()])[:, None])
     answers = {"mean": dist.mean(), "std": dist.std(), **dict(zip(levels, quantiles, strict=True))}
-    texts = cells[carried].astype(object).map(_inert).rename(columns=_inert)
-    table = pd.concat([texts.reset_index(drop=True), pd.DataFrame(answers)], axis=1)
-    content = table.to_csv(index=False, float_format="%.12g", lineterminator="\n")
-    if options.out:
-        write_atomically(Path(options.out), content.encode())
-    else:
-        sys.stdout.write(content)
+    write_csv(carried, pd.DataFrame(answers), options.out)
     return 0
 
 
 def _training_table(options: argparse.Namespace) -> tuple[pd.DataFrame, pd.Series, dict[str, Any]]:
     check_count("--seed", options.seed, least=0)
     _check_output(options.out, options.file)
-    choices = _picked(options, (*_LAYOUT, *_READING, "text", "drop"))
+    choices = _picked(options, (*_READING, "text", "drop"))
     X, y = own.read_table(options.file, options.target, **choices)
     X = X[sorted(X.columns, key=names.plain)]  # The file's order must not change the model.
     with warnings.catch_warnings(action="ignore", category=DataWarning):
@@ -115,20 +103,23 @@ def _quantile_levels(text: str) -> dict[str, float]:
     return {f"q{'0' * (level < 0.1)}{100 * level:.10g}": level for level in levels}
 
 
-def _inert(cell: Any) -> str:
-    """A spreadsheet would run a cell that starts like a formula; an apostrophe keeps it text."""
-    text = "" if pd.isna(cell) else str(cell)
-    formula = re.match(r"[\t\r]|\s*[=+\-@]", text) and not re.fullmatch(r"-[\d.]+", text)
-    return f"'{text}" if formula else text
-
-
 @contextmanager
 def _noting() -> Iterator[list[str]]:
-    """Collect the warnings about the data, and print each once if nothing fails."""
+    """Collect the warnings about the data, and print each once. A failure carries them along."""
     notes: list[str] = []
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", DataWarning)
-        yield notes
-    notes += dict.fromkeys(str(w.message) for w in caught if issubclass(w.category, DataWarning))
+        try:
+            yield notes
+        except ValueError as error:
+            # A wrong guess at the encoding, say, may be the cause.
+            for note in _texts(caught):
+                error.add_note(f"Warning: {note}")
+            raise
+    notes += _texts(caught)
     for note in notes:
         print(f"Warning: {note}", file=sys.stderr)
+
+
+def _texts(caught: list[warnings.WarningMessage]) -> list[str]:
+    return [*dict.fromkeys(str(w.message) for w in caught if issubclass(w.category, DataWarning))]

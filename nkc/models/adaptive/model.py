@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from nkc import _checks
 from nkc._arrays import Seed, blocks, generator
 from nkc._distributions.chain import ChainDistribution
-from nkc._tables import encoding, names
+from nkc._tables import encoding, frames, names
 from nkc.distribution import Distribution
 from nkc.estimator import ConditionalDensityEstimator
 from nkc.models.adaptive import _inputs, _prediction, _target
@@ -176,7 +176,8 @@ def _weighted_rows(X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, np.nda
     if sample_weight is None or y is None:
         return X, y, None
     weights = np.asarray(sample_weight, dtype=float)
-    X, y = (part if hasattr(part, "iloc") else np.asarray(part) for part in (X, y))
+    frames.warn_if_misaligned(X, y=None if weights.all() else y, sample_weight=sample_weight)
+    X, y = (p if hasattr(p, "iloc") else np.asarray(p) for p in map(frames.as_pandas, (X, y)))
     if not weights.shape == X.shape[:1] == y.shape[:1]:
         raise ValueError(
             "sample_weight must have one entry for each row of X and y; their shapes are "

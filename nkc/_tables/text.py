@@ -1,0 +1,170 @@
+"""Splitting delimited text. The first lines decide how, and pandas parses the rest."""
+
+import csv
+import io
+import re
+import warnings
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice, zip_longest
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nkc._tables import columns, layout, limits, numbers
+from nkc._tables.names import plain
+from nkc._tables.reading import Reading
+
+_GAPS = sorted(
+    {case(word) for word in [*columns.MISSING, "NaN"] for case in (str, str.upper, str.title)}
+)
+
+
+def split(
+    path: Any, content: bytes, reading: Reading, wanted: Sequence[str], as_text: Collection[str]
+) -> layout.Grid:
+    delimiter = {"\\t": "\t", "tab": "\t"}.get(reading.delimiter or "", reading.delimiter)
+    if hint := re.match(rb'"?sep=(.)"?(?=[\r\n])', content, re.IGNORECASE):
+        delimiter, content = delimiter or hint[1].decode(), content[hint.end() :]
+    if delimiter is not None and len(delimiter) != 1:
+        raise ValueError(f"--delimiter must be one character or 'tab', not {delimiter!r}.")
+    lines = content.splitlines(keepends=True)
+    while lines and not lines[-1].strip(b" \r\n"):
+        lines.pop()
+    # The csv module's own limit is global, so it is put back. Ours is checked cell by cell.
+    before = csv.field_size_limit(2**31 - 1)
+    try:
+        mark = reading.habits.delimiter = delimiter or _delimiter(lines, reading, wanted)
+        line, names = layout.header(path, _filled_rows(lines, mark), reading, wanted)
+        start = line + next(_records(islice(lines, line - 1, None), mark))[1] - 1
+        _check_quotes(f"{path}, line {line}", lines[line - 1 : start], mark, len(names))
+        head = [*zip_longest(*_first_rows(lines, mark, start))]
+        starts, widths, body = _rectangle(path, lines[start:], mark, start, len(names))
+    finally:
+        csv.field_size_limit(before)
+    del lines
+    as_text = set(map(plain, as_text))
+    kept = [j for j, name in enumerate(names) if plain(name) in as_text]
+    cells = _parsed(body, mark, widths.max(initial=len(names)), kept, head, reading)
+    return layout.Grid(line, names, cells.set_axis(starts), widths)
+
+
+def _records(lines: Iterable[bytes], mark: str, **how: Any) -> Iterator[tuple[int, int, list[str]]]:
+    """Each row's cells, after the span of lines that it takes: counted from 0, without the end."""
+    reader = csv.reader(map(bytes.decode, lines), delimiter=mark, skipinitialspace=True, **how)
+    start = 0
+    for cells in reader:
+        yield start, reader.line_num, cells
+        start = reader.line_num
+
+
+def _filled_rows(lines: Iterable[bytes], mark: str) -> Iterator[layout.Line]:
+    return ((at + 1, cells) for at, _, cells in _records(lines, mark) if any(map(str.strip, cells)))
+
+
+def _first_rows(lines: list[bytes], mark: str, start: int) -> list[list[str]]:
+    return [cells for _, cells in islice(_filled_rows(islice(lines, start, None), mark), 20)]
+
+
+def _delimiter(lines: list[bytes], reading: Reading, wanted: Sequence[str]) -> str:
+    """The one under which the header names the wanted columns, and the rows are as wide."""
+
+    def merit(mark: str) -> tuple[int, bool, int]:
+        try:
+            line, names = layout.header("", _filled_rows(lines, mark), reading, wanted)
+        except ValueError:
+            return 0, False, 0
+        alike = sum(len(cells) == len(names) for cells in _first_rows(lines, mark, line - 1))
+        return len({*map(plain, wanted)} & {*map(plain, names)}), len(names) > 1, alike
+
+    return max(dict.fromkeys(",\t;|" + (reading.habits.delimiter or "")), key=merit)
+
+
+def _rectangle(
+    path: Any, lines: list[bytes], mark: str, above: int, width: int
+) -> tuple[np.ndarray, np.ndarray, bytes]:
+    """Each row's first line and count of cells, and the text with the short rows filled out."""
+    separator, body = mark.encode(), b"".join(lines)
+    longest, most = max(map(len, lines), default=0), limits.MOST["characters in a cell"]
+    if b'"' in body or mark == " " or longest > most:
+        spans = []
+        # The extra line shows up a quotation mark that is left open on the last one.
+        for start, end, cells in _records([*lines, b"\n"], mark):
+            if end - start > 1 or len(cells) != width or longest > most:
+                place = f"{path}, line {above + start + 1}"
+                _check_quotes(place, lines[start:end], mark, width)
+                limits.check("characters in a cell", max(map(len, cells), default=0), place)
+            spans.append((start, end, len(cells) or 1))
+        starts, ends, widths = np.array(spans)[:-1].T
+    else:
+        starts, ends = np.arange(len(lines)), np.arange(len(lines)) + 1
+        widths = np.array([line.count(separator) for line in lines], dtype=int) + 1
+    full = widths.max(initial=width)
+    limits.check_shape(len(starts), full, path)
+    for last, count in zip(ends[widths < full] - 1, widths[widths < full], strict=True):
+        lines[last] = lines[last].rstrip(b"\r\n") + (separator + b'""') * (full - count) + b"\n"
+    return above + starts + 1, widths, b"".join(lines) if (widths < full).any() else body
+
+
+def _check_quotes(place: str, lines: list[bytes], mark: str, width: int) -> None:
+    """A stray quotation mark, such as a ditto, swallows cells and rows up to the next one."""
+    rows = [line.decode().rstrip("\r\n").split(mark) for line in lines if line.strip()]
+    if rows and all(len(row) == width for row in rows):
+        numeric = any(all(map(numbers.marks, column)) for column in zip(*rows, strict=True))
+        stray = '"' in map(str.strip, rows[0]) or (len(rows) > 1 and numeric)
+    else:
+        stray = False
+    try:
+        if len(lines) > 1 or b"".join(lines).count(b'"') % 2:
+            list(_records(lines, mark, strict=True))
+    except csv.Error:
+        stray = True
+    if stray:
+        raise ValueError(
+            f"{place}: a quotation mark is never closed, or only in another cell. Remove it, or "
+            'write it twice inside quotes, as """".'
+        )
+
+
+def _parsed(
+    body: bytes, mark: str, width: int, as_text: list[int], head: list[Any], reading: Reading
+) -> pd.DataFrame:
+    """Columns of plain numbers under the likely decimal mark as numbers, and the others as text."""
+    if not mark.isascii():
+        body, mark = body.replace(mark.encode(), b"\x1f"), "\x1f"  # pandas splits at one byte.
+
+    def parse(**options: Any) -> pd.DataFrame:
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            return pd.read_csv(
+                io.BytesIO(body),
+                sep=mark,
+                names=range(width),
+                skipinitialspace=True,
+                skip_blank_lines=False,
+                keep_default_na=False,
+                **options,
+            )
+
+    def parse_with(decimal: str | None) -> pd.DataFrame:
+        # With no likely mark, pandas is given one that no cell holds.
+        decimal = decimal or "\x01"
+        precision = "round_trip" if _has_long_numbers(body, decimal) else "high"
+        cells = parse(decimal=decimal, na_values=_GAPS, float_precision=precision)
+        if text := [j for j, t in enumerate(cells.dtypes) if t.kind not in "if" or j in as_text]:
+            cells[text] = parse(usecols=text, dtype=object, na_values=[""])
+        columns.settle_decimal([*head, *columns.samples(cells)], reading)
+        return cells
+
+    columns.settle_decimal(head, reading)
+    assumed = reading.likely_decimal
+    cells = parse_with(assumed)
+    # Later rows may belie the first ones.
+    return cells if assumed in (None, reading.likely_decimal) else parse_with(None)
+
+
+def _has_long_numbers(body: bytes, decimal: str) -> bool:
+    """pandas' quick parser is exact only up to 15 figures with no exponent."""
+    table, step = bytes.maketrans(b"E123456789", b"e" + b"0" * 9), 2**18
+    parts = (body[at : at + step + 20] for at in range(0, len(body), step))
+    shapes = (part.translate(table, decimal.encode()) for part in parts)
+    return any(b"0" * 16 in shape or (b"e" in shape and b"0e" in shape) for shape in shapes)
