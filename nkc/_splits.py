@@ -16,8 +16,37 @@ def partition(n: int, parts: int, rng: np.random.Generator) -> list[np.ndarray]:
     return np.array_split(rng.permutation(n), parts)
 
 
-def folds(n: int, held_out: int, members: int, rng: np.random.Generator) -> list[np.ndarray]:
-    """Each member's validation rows and training rows. Folds differ, so every row trains some."""
+def folds(
+    n: int,
+    held_out: int,
+    members: int,
+    rng: np.random.Generator,
+    groups: np.ndarray | None = None,
+    time: np.ndarray | None = None,
+) -> list[np.ndarray]:
+    """Each member's validation rows, about ``held_out`` of them, and its training rows.
+
+    Members hold out different rows. No group is on both sides, and every validation row is later
+    than every training row. Rows repeat where that gives all members as many.
+    """
     order = rng.permutation(n)
-    rotated = np.stack([np.roll(order, -member * held_out) for member in range(members)])
-    return np.split(rotated, [held_out], axis=1)
+    if groups is None and time is None:
+        rotated = np.stack([np.roll(order, -member * held_out) for member in range(members)])
+        return np.split(rotated, [held_out], axis=1)
+    late = early = np.ones(n, dtype=bool)
+    if time is not None:
+        late = time >= max(np.sort(time)[-held_out], np.unique(time)[:2][-1])
+        early = ~late
+    sides = [(late, early)] * members
+    if groups is not None:
+        labels = rng.permutation(np.unique(groups[late]))
+        # With times too, half of the latest rows validate, and the other groups' past trains.
+        count = max(1, round(len(labels) * (held_out / n if time is None else 0.5)))
+        inside = (np.isin(groups, np.roll(labels, -m * count)[:count]) for m in range(members))
+        sides = [(late & own, early & ~own) for own in inside]
+    if not all(train.any() for _, train in sides):
+        raise ValueError("Too few rows have different groups or times to hold any of them out.")
+    return [
+        np.stack([np.resize(order[side[order]], max(map(np.sum, part))) for side in part])
+        for part in zip(*sides, strict=True)
+    ]

@@ -2,11 +2,13 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import ndtr
 
 from nkc._arrays import Seed, blocks, generator
 from nkc._checks import check_count, check_fraction, check_non_negative
@@ -23,11 +25,16 @@ class Distribution(ABC):
     With ``k > 1`` targets, ``y`` has shape ``(..., n, k)``, and only :meth:`logpdf`,
     :meth:`pdf`, :meth:`mean` and :meth:`rvs` are defined.
 
+    A count, or a value such as 0 that many targets share, is a *point mass*. :meth:`logpdf` and
+    :meth:`pdf` spread its probability over a cell around it, so that they integrate to 1. Every
+    other method puts that probability on the point itself.
+
     Models make these objects; see ``predict_distribution``.
     """
 
     # The working memory that one value needs under one row.
     _elements_per_value = 1
+    _has_point_masses = False
 
     def __init__(self, rows: np.ndarray, n_targets: int, elements_per_row: int) -> None:
         # A kind keeps only a short description of each row, and expands a block at a time.
@@ -43,6 +50,9 @@ class Distribution(ABC):
             index = [index]
         part = copy.copy(self)
         part._rows = self._rows[index, :]
+        for name in vars(self):
+            if isinstance(getattr(type(self), name, None), cached_property):
+                del vars(part)[name]
         return part
 
     def __repr__(self) -> str:
@@ -61,8 +71,18 @@ class Distribution(ABC):
         self._need_one_target("cdf")
         return np.where(np.equal(y, np.inf), 1.0, self._evaluate("_cdf", y).clip(0, 1))
 
+    def sf(self, y: ArrayLike) -> np.ndarray:
+        """The probability of a target above y: 1 − cdf(y), accurate far into the tail."""
+        self._need_one_target("sf")
+        return np.where(np.equal(y, -np.inf), 1.0, self._evaluate("_sf", y).clip(0, 1))
+
+    def pmf(self, y: ArrayLike) -> np.ndarray:
+        """The probability of exactly y, which is zero except at a point mass."""
+        self._need_one_target("pmf")
+        return self._evaluate("_pmf", y)
+
     def ppf(self, q: ArrayLike) -> np.ndarray:
-        """The quantile, or percentile, at probability q: the inverse of :meth:`cdf`."""
+        """The quantile, or percentile, at probability q: the least y with cdf(y) ≥ q."""
         self._need_one_target("ppf")
         q = np.asarray(q, dtype=float)
         if not np.all((q >= 0) & (q <= 1)):
@@ -77,6 +97,21 @@ class Distribution(ABC):
         """The standard deviations, of shape ``(n,)``."""
         self._need_one_target("std")
         return np.sqrt(self._per_row("_variance"))
+
+    def expect(self, f: Callable[[np.ndarray], ArrayLike]) -> np.ndarray:
+        """The mean of f(y) under each row, of shape ``(n,)``. f acts on each entry of an array.
+
+        It sums over a thousand slices of probability, so a smooth f is accurate to about 0.01%.
+        For the probability of exceeding a value, :meth:`sf` is exact.
+        """
+        self._need_one_target("expect")
+        out = np.empty(len(self))
+        for rows, y, _, weights in self._slices(reach=7, count=1000):
+            values = np.asarray(f(y), dtype=float)
+            if values.shape not in (y.shape, ()):
+                raise ValueError(f"f must keep the shape {y.shape} of y, not give {values.shape}.")
+            out[rows] = (weights * np.where(weights > 0, values, 0)).sum(axis=0)
+        return out
 
     def interval(self, confidence: float) -> tuple[np.ndarray, np.ndarray]:
         """The ends ``(low, high)`` of the central prediction interval with this probability."""
@@ -102,16 +137,19 @@ class Distribution(ABC):
         """
         self._need_one_target("modes")
         check_non_negative("prominence", prominence)
-        return [outline.modes(*curve, prominence) for curve in self._all_outlines()]
+        found = (outline.modes(*curve, prominence) for curve in self._all_outlines())
+        return [self._snapped(modes) for modes in found]
 
     def hdr(self, confidence: float) -> list[np.ndarray]:
         """For each row, the smallest region with this probability.
 
         The highest-density region is a ``(pieces, 2)`` array of sorted, disjoint intervals.
+        It holds each point mass whole or not at all, so its probability can be higher.
         """
         self._need_one_target("hdr")
         check_fraction("confidence", confidence)
-        return [outline.densest_region(*curve, confidence) for curve in self._all_outlines()]
+        found = (outline.densest_region(*curve, confidence) for curve in self._all_outlines())
+        return [self._snapped_region(pieces) for pieces in found]
 
     # What a kind supplies, for one block of n rows. Values have shape (m, n), or (m, n, k).
 
@@ -129,8 +167,14 @@ class Distribution(ABC):
     def _cdf(self, y: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
+    def _sf(self, y: np.ndarray) -> np.ndarray:
+        return 1 - self._cdf(y)
+
     def _ppf(self, q: np.ndarray) -> np.ndarray:
         raise NotImplementedError
+
+    def _from_uniform(self, uniform: np.ndarray) -> np.ndarray:
+        return self._ppf(uniform.clip(1e-15))
 
     def _variance(self) -> np.ndarray:
         raise NotImplementedError
@@ -138,6 +182,36 @@ class Distribution(ABC):
     def _outlines(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """For each row, increasing points that resolve its density, and the log-density there."""
         raise NotImplementedError
+
+    # A kind with point masses supplies these too.
+
+    def _pmf(self, y: np.ndarray) -> np.ndarray:
+        return np.where(np.isnan(y), np.nan, 0.0)
+
+    def _snapped(self, y: np.ndarray) -> np.ndarray:
+        """Values in the cell of a point mass move to the point."""
+        return y
+
+    def _snapped_region(self, pieces: np.ndarray) -> np.ndarray:
+        return self._snapped(pieces)
+
+    def _slices(
+        self, reach: float, count: int
+    ) -> Iterator[tuple[slice, np.ndarray, np.ndarray, np.ndarray]]:
+        """Blocks of rows, cut into slices of probability: their quantiles, levels and masses.
+
+        The cuts are those of a standard normal at even steps from −reach to reach. A cut that
+        falls within a point mass moves to both its ends, which makes it one slice.
+        """
+        z = np.linspace(-reach, reach, 2 * count + 1)[:, None]
+        for rows, part in self._parts(2 * count):
+            cuts, levels = (ndtr(z[i::2]).repeat(len(part), axis=1) for i in (0, 1))
+            if self._has_point_masses:
+                y = part._ppf(cuts)
+                top = part._cdf(y)
+                cuts = np.sort(np.vstack([top - part._pmf(y), top]), axis=0)
+                levels = ((cuts[:-1] + cuts[1:]) / 2).clip(ndtr(-reach), ndtr(reach))
+            yield rows, part._ppf(levels), levels, np.diff(cuts, axis=0)
 
     @property
     def _event_shape(self) -> tuple[int, ...]:

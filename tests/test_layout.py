@@ -113,7 +113,6 @@ def test_what_all_prediction_shares_loads_no_training_code():
     assert training_loaded_by(r"(joint_)?estimator|models\.chain|(cli|evaluation)\..*") == []
 
 
-@pytest.mark.xfail(reason="AdaptiveNKC still predicts through torch", strict=True)
 def test_adaptive_prediction_loads_no_training_code():
     assert training_loaded_by(r"models\.adaptive\.\w+") == []
 

@@ -96,9 +96,12 @@ def test_the_ablations_switches_hold_their_parts_still():
         model.changes = changes
         return model.fit(X, y)
 
-    plain = fitted(location_and_scale=False, gates=False)._factors[0]["network"]
-    assert not plain["weight3"][..., :2].any() and not plain["linear"].any()
-    assert np.all(plain["gate"] == 1) and plain["weight3"][..., 2:].any()
+    plain = fitted(location_and_scale=False, gates=False)._factors[0].density.network
+    assert not plain.weights[3][..., :2].any() and not plain.linear.any()
+    assert plain.weights[3][..., 2:].any()
+    # Fixed gates feel no penalty.
+    strict = fitted(location_and_scale=False, gates=False, gate_penalty=1.0)._factors[0]
+    np.testing.assert_array_equal(strict.density.network.weights[0], plain.weights[0])
     dist = fitted(kernels=False, base_freedom=1e6).predict_distribution([[0.9]])
     middle, (low, high) = dist.ppf(0.5), dist.interval(0.6827)
     assert dist.cdf(middle + (high - low)) == pytest.approx(stats.norm.cdf(2), abs=0.003)

@@ -5,12 +5,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy.stats import qmc
 
-from nkc._distributions.warped import WarpedDistribution
 from nkc.distribution import Distribution
 
 _MEAN_PATHS = 128
 
-Factor = Callable[[np.ndarray, np.ndarray], WarpedDistribution]
+Factor = Callable[[np.ndarray, np.ndarray], Distribution]
 
 
 class ChainDistribution(Distribution):
@@ -20,7 +19,7 @@ class ChainDistribution(Distribution):
         super().__init__(rows, len(factors), 1)
         self._factors, self._elements_per_value = factors, rows.shape[1] + len(factors)
 
-    def _given(self, earlier: np.ndarray) -> WarpedDistribution:
+    def _given(self, earlier: np.ndarray) -> Distribution:
         """From earlier targets (m, n, j) to the m·n distributions of target j."""
         m, n, j = earlier.shape
         return self._factors[j](np.tile(self._rows, (m, 1)), earlier.reshape(m * n, j))
@@ -37,7 +36,7 @@ class ChainDistribution(Distribution):
     def _paths(self, uniform: np.ndarray) -> np.ndarray:
         y = np.empty_like(uniform)
         for j in range(y.shape[2]):
-            draws = self._given(y[..., :j])._evaluate("from_uniform", uniform[..., j].ravel())
+            draws = self._given(y[..., :j])._evaluate("_from_uniform", uniform[..., j].ravel())
             y[..., j] = draws.reshape(y.shape[:2])
         return y
 

@@ -68,6 +68,10 @@ class GridDistribution(Distribution):
         beyond = self._tail * np.exp(value)
         return np.select([y < self._nodes[0], y > self._nodes[-1]], [beyond, 1 - beyond], inner)
 
+    def _sf(self, y: np.ndarray) -> np.ndarray:
+        mirror = (self._rows, -self._nodes[::-1], self._w[::-1], self._tail, self._expand)
+        return GridDistribution(*mirror)._cdf(-y)
+
     def _ppf(self, q: np.ndarray) -> np.ndarray:
         log_p, masses, _ = self._normalise()
         below = masses.cumsum(axis=1)[:, :-1]

@@ -49,14 +49,17 @@ class MixtureDistribution(Distribution):
         log_weights, means, stds = self._components(self._rows)
         return np.exp(log_weights), means[..., 0], stds[..., 0]
 
-    def _cdf(self, y: np.ndarray) -> np.ndarray:
+    def _cdf(self, y: np.ndarray, side: int = 1) -> np.ndarray:
         weights, means, stds = self._scalar_components()
         return np.concatenate(
             [
-                np.vecdot(weights, ndtr((y[block, :, None] - means) / stds))
+                np.vecdot(weights, ndtr(side * (y[block, :, None] - means) / stds))
                 for block in blocks(len(y), weights.size)
             ]
         )
+
+    def _sf(self, y: np.ndarray) -> np.ndarray:
+        return self._cdf(y, -1)
 
     def _ppf(self, q: np.ndarray) -> np.ndarray:
         weights, means, stds = self._scalar_components()

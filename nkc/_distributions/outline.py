@@ -32,6 +32,8 @@ def densest_region(y: np.ndarray, log_p: np.ndarray, confidence: float) -> np.nd
     level = brentq(
         lambda t: mass_above(t) - confidence, floor, log_p.max(), xtol=1e-16, maxiter=500
     )
+    # Where rounding has left a cell flat, the level must fall below it.
+    level -= 4e-15 * abs(level)
     above = log_p >= level
     cut = np.flatnonzero(above[:-1] != above[1:])
     ends = y[cut] + widths[cut] * (level - log_p[cut]) / (log_p[cut + 1] - log_p[cut])

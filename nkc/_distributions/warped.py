@@ -2,19 +2,20 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logsumexp
 
 from nkc._distributions import cells
+from nkc._distributions.warp import Warp
 from nkc.distribution import Distribution
 
 _MOST_STEPS = 200
 
 
 class Members(NamedTuple):
-    """Member m of a row has y = location + scale · sinh(v), and log q(v) given at the nodes.
+    """Member m of a row has warp(y) = location + scale · sinh(v), and log q(v) given at the nodes.
 
     Shapes: weights, location and scale (M, n); log_q (M, n, G).
     """
@@ -47,21 +48,19 @@ class WarpedDistribution(Distribution):
         n_members: int,
         nodes: np.ndarray,
         bounds: np.ndarray,
+        warp: Warp,
     ) -> None:
         super().__init__(rows, 1, 2 * n_members * len(nodes))
-        self._members, self._nodes, self._bounds = members, nodes, bounds
+        self._members, self._nodes, self._bounds, self._warp = members, nodes, bounds, warp
         self._elements_per_value = 4 * n_members
-
-    def __getitem__(self, index: Any) -> Self:
-        part = super().__getitem__(index)
-        vars(part).pop("_table", None)
-        return part
 
     @cached_property
     def _table(self) -> _Table:
         members, nodes = self._members(self._rows), self._nodes
         log_q = members.log_q
-        ends = np.arcsinh((self._bounds[:, None, None] - members.location) / members.scale)
+        ends = np.arcsinh(
+            (self._warp(self._bounds)[:, None, None] - members.location) / members.scale
+        )
         ends = ends.clip(nodes[0], nodes[-1])
         if np.isfinite(self._bounds).any():
             # Nodes beyond a bound move onto it, which leaves their cells with no width.
@@ -76,9 +75,19 @@ class WarpedDistribution(Distribution):
         log_q -= log_q.max(axis=2, keepdims=True)
         below = np.zeros(log_q.shape)
         for m, own in enumerate(log_q):
-            widths = np.diff(self._nodes_within(*ends[:, m]))
-            cells.mass(widths, own[:, :-1], own[:, 1:]).cumsum(axis=1, out=below[m, :, 1:])
+            self._masses(own, ends[0, m], ends[1, m]).cumsum(axis=1, out=below[m, :, 1:])
         return _Table(members, ends[0], ends[1], below)
+
+    @cached_property
+    def _above(self) -> np.ndarray:
+        """The integral of q beyond each node, summed from the far end to keep its digits."""
+        members, low, high, below = self._table
+        above = np.zeros(below.shape)
+        self._masses(members.log_q, low, high)[..., ::-1].cumsum(axis=2, out=above[..., -2::-1])
+        return above
+
+    def _masses(self, log_q: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+        return cells.mass(np.diff(self._nodes_within(low, high)), log_q[..., :-1], log_q[..., 1:])
 
     def _nodes_within(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
         bounded = np.isfinite(self._bounds).any()
@@ -96,32 +105,44 @@ class WarpedDistribution(Distribution):
         """The numbers (M, ...) of these rows' members."""
         return np.add.outer(np.arange(len(self._table.low)) * len(self), row)
 
-    def _at(self, y: np.ndarray, row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each member's part (M, ...) of the mixture's cdf and log-density, for y and row alike."""
-        members, low, high, below = self._table
+    def _at(
+        self, t: np.ndarray, row: np.ndarray, above: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each member's part (M, ...) of the mass below or above t, and of the log-density."""
+        members, _, _, below = self._table
         own, size = self._own(row), len(self._nodes)
         scale = members.scale.take(own)
-        v = np.arcsinh((y - members.location.take(own)) / scale).clip(-700, 700)
+        v = np.arcsinh((t - members.location.take(own)) / scale).clip(-700, 700)
         cell = np.searchsorted(self._nodes[1:-1], v)
         start, width, log_q, rise = self._cell(own, cell)
         slope, into = rise / np.maximum(width, 1e-100), v - start
         covered = np.minimum(np.maximum(into, 0), width)
-        mass = below.take(own * size + cell) + cells.mass(covered, log_q, log_q + slope * covered)
+        here, index = log_q + slope * covered, own * size + cell
+        if above:
+            mass = self._above.take(index + 1) + cells.mass(width - covered, here, log_q + rise)
+        else:
+            mass = below.take(index) + cells.mass(covered, log_q, here)
         weights = members.weights.take(own) / below.take(own * size + size - 1)
         with np.errstate(divide="ignore"):
-            return weights * mass, log_q + slope * into + np.log(weights / scale) - np.log(
-                np.cosh(v)
-            )
+            log_height = np.log(weights / scale) - np.log(np.cosh(v))
+        return weights * mass, log_q + slope * into + log_height
 
     def _every_row(self, values: np.ndarray) -> np.ndarray:
         return np.broadcast_to(np.arange(len(self)), values.shape)
 
     def _logpdf(self, y: np.ndarray) -> np.ndarray:
         outside = (y < self._bounds[0]) | (y > self._bounds[1]) | np.isinf(y)
-        return np.where(outside, -np.inf, logsumexp(self._at(y, self._every_row(y))[1], axis=0))
+        log_p = logsumexp(self._at(self._warp(y), self._every_row(y))[1], axis=0)
+        return np.where(outside, -np.inf, log_p + self._warp.log_slope(y))
 
     def _cdf(self, y: np.ndarray) -> np.ndarray:
-        return self._at(y, self._every_row(y))[0].sum(axis=0)
+        return self._at(self._warp(y), self._every_row(y))[0].sum(axis=0)
+
+    def _sf(self, y: np.ndarray) -> np.ndarray:
+        return self._at(self._warp(y), self._every_row(y), above=True)[0].sum(axis=0)
+
+    def _unwarped(self, t: np.ndarray) -> np.ndarray:
+        return self._warp.inverse(t).clip(*self._bounds)
 
     def _member_quantiles(self, q: np.ndarray, own: np.ndarray) -> np.ndarray:
         members, _, _, below = self._table
@@ -133,8 +154,7 @@ class WarpedDistribution(Distribution):
         start, width, _, rise = self._cell(own, cell)
         share = (wanted - before) / np.maximum(after - before, 1e-300)
         v = start + width * cells.quantile(share.clip(0, 1), rise)
-        y = members.location.take(own) + members.scale.take(own) * np.sinh(v)
-        return y.clip(*self._bounds)
+        return members.location.take(own) + members.scale.take(own) * np.sinh(v)
 
     def _ppf(self, q: np.ndarray) -> np.ndarray:
         """Newton's method, which bisects whenever a step would leave the bracket or gain little."""
@@ -143,54 +163,70 @@ class WarpedDistribution(Distribution):
         # The mixture's quantile lies between those of its members.
         each = self._member_quantiles(p, own)
         low, high = each.min(axis=0), each.max(axis=0)
-        y = (each * self._table.members.weights.take(own)).sum(axis=0).clip(low, high)
-        found, todo, last = y.copy(), np.arange(len(p)), np.full(len(p), np.inf)
+        t = (each * self._table.members.weights.take(own)).sum(axis=0).clip(low, high)
+        found, todo, last = t.copy(), np.arange(len(p)), np.full(len(p), np.inf)
         for _ in range(_MOST_STEPS):
-            mass, log_p = self._at(y, row)
-            excess, found[todo] = mass.sum(axis=0) - p, y
-            low, high = np.where(excess < 0, y, low), np.where(excess > 0, y, high)
+            mass, log_p = self._at(t, row)
+            excess, found[todo] = mass.sum(axis=0) - p, t
+            low, high = np.where(excess < 0, t, low), np.where(excess > 0, t, high)
             with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
                 step = excess / np.exp(log_p).sum(axis=0)
-            sound = (y - step > low) & (y - step < high) & (np.abs(step) < last / 2)
-            new = np.where(sound, y - step, (low + high) / 2)
-            going = (np.abs(excess) > 1e-12 * p) & (y - step != y) & (new != y)
+            sound = (t - step > low) & (t - step < high) & (np.abs(step) < last / 2)
+            new = np.where(sound, t - step, (low + high) / 2)
+            going = (np.abs(excess) > 1e-12 * p) & (t - step != t) & (new != t)
             if not going.any():
                 break
             last = np.where(sound, np.abs(step), np.inf)
-            y, p, row, low, high, last, todo = (
+            t, p, row, low, high, last, todo = (
                 part[going] for part in (new, p, row, low, high, last, todo)
             )
-        return np.select([q == 0, q == 1], [*self._bounds], found.reshape(q.shape))
+        y = self._unwarped(found.reshape(q.shape))
+        return np.select([q == 0, q == 1], [*self._bounds], y)
 
     def _rvs(self, size: int, rng: np.random.Generator) -> np.ndarray:
-        return self.from_uniform(rng.random((size, len(self))))
+        return self._from_uniform(rng.random((size, len(self))))
 
-    def from_uniform(self, uniform: np.ndarray) -> np.ndarray:
+    def _from_uniform(self, uniform: np.ndarray) -> np.ndarray:
         """Draws (m, n) from as many uniform numbers, each of which picks a member and a place."""
         weights = self._table.members.weights
         ends = weights.cumsum(axis=0)
         own = (uniform >= ends[:-1, None]).sum(axis=0) * len(self) + np.arange(len(self))
         q = (ends.take(own) - uniform) / np.maximum(weights.take(own), 1e-300)
-        return self._member_quantiles(q.clip(1e-15, 1 - 1e-15), own)
+        return self._unwarped(self._member_quantiles(q.clip(1e-15, 1 - 1e-15), own))
+
+    @cached_property
+    def rule(self) -> tuple[np.ndarray, np.ndarray]:
+        """Points y and their probabilities, both (·, n), that match each cell's variance in v."""
+        members, low, high, below = self._table
+        v, rise = self._nodes_within(low, high), np.diff(members.log_q)
+        u = cells.mean(rise) + np.multiply.outer([-1, 1], np.sqrt(cells.variance(rise)))
+        sinh = np.sinh(v[..., :-1] + np.diff(v) * u)
+        y = self._unwarped(members.location[..., None] + members.scale[..., None] * sinh)
+        weights = np.diff(below) * (members.weights / below[..., -1] / 2)[..., None]
+        y, weights = (np.moveaxis(part, 2, -1) for part in np.broadcast_arrays(y, weights))
+        return y.reshape(-1, len(self)), weights.reshape(-1, len(self))
 
     def _exponential_moment(self, power: int) -> np.ndarray:
         """E[exp(power·v)] of each member, (M, n)."""
         members, low, high, below = self._table
         totals = np.empty(low.shape)
         for m, log_q in enumerate(members.log_q):
-            v = self._nodes_within(low[m], high[m])
-            tilted = log_q + power * v
-            totals[m] = cells.mass(np.diff(v), tilted[:, :-1], tilted[:, 1:]).sum(axis=1)
+            tilted = log_q + power * self._nodes_within(low[m], high[m])
+            totals[m] = self._masses(tilted, low[m], high[m]).sum(axis=1)
         return totals / below[..., -1]
 
     def _mean_sinh(self) -> np.ndarray:
         return (self._exponential_moment(1) - self._exponential_moment(-1)) / 2
 
     def _mean(self) -> np.ndarray:
+        if self._warp.reach:
+            return np.multiply(*self.rule).sum(axis=0)
         members = self._table.members
         return (members.weights * (members.location + members.scale * self._mean_sinh())).sum(0)
 
     def _variance(self) -> np.ndarray:
+        if self._warp.reach:
+            return ((self.rule[0] - self._mean()) ** 2 * self.rule[1]).sum(axis=0)
         members, first = self._table.members, self._mean_sinh()
         second = (self._exponential_moment(2) + self._exponential_moment(-2) - 2) / 4
         means = members.location + members.scale * first
@@ -201,8 +237,8 @@ class WarpedDistribution(Distribution):
     def _outlines(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         members = self._table.members
         # The outermost cells hold no mass to speak of.
-        y = members.location + members.scale * np.sinh(self._nodes[1:-1, None, None])
-        y = np.sort(y.reshape(-1, len(self)).clip(*self._bounds), axis=0)
+        t = members.location + members.scale * np.sinh(self._nodes[1:-1, None, None])
+        y = np.sort(self._unwarped(t.reshape(-1, len(self))), axis=0)
         for points, log_p in zip(y.T, self.logpdf(y).T, strict=True):
             points, first = np.unique(points, return_index=True)
             yield points, log_p[first]

@@ -17,6 +17,8 @@ def upgrade(model: Saved) -> None:
     """Change one model in place. The caller sees to any models inside it."""
     if model.name == "NKC":
         model.settings.setdefault("w0", False)
+    if model.name == "AdaptiveNKC":
+        model.settings["point_masses"] = "auto"
     state = model.state
     if "n_features_in_" not in state:
         return  # The estimator that a Chain copies is seldom fitted.
@@ -31,6 +33,7 @@ def upgrade(model: Saved) -> None:
             state.setdefault("_constant_unit", False)
             state["_tail"] = 0.1
         case "AdaptiveNKC":
+            state["_dates"] = []
             state["_factors"] = [_factor(factor) for factor in state["_factors"]]
         case "KCEF":
             state["_box"] = _box(state["_f"], state["_base_scale"])
@@ -54,13 +57,17 @@ def _factor(old: dict[str, Any]) -> dict[str, Any]:
     density = {name: old.pop(name) for name in ("least_log_scale", "nodes", "log_base", "w")}
     density |= {"location": old.pop("y_location"), "scale": old.pop("y_scale"), "knee": 3.0}
     density["network"] = _network(old.pop("network"))
+    density |= {"warp": {"origin": 0.0, "knee": 1.0, "reach": 0.0}, "trend": None}
     fallback = {"weight": 1 / (old.pop("n_rows") + 1), "width": 1.25, "decay": 4.0, "doubt": 0.5}
+    fallback |= {"grace": 0.0, "ratio": np.inf}
     piles = None
     if "piles" in old:
         del old["classifier"]["alpha"]
         piles = {"ends": old.pop("piles"), "shares": old.pop("class_shares"), "edge_slope": 40.0}
+        piles["points"] = np.full(len(piles["ends"]), np.nan)
         piles["classifier"] = _network(old.pop("classifier"))
-    return old | {"inputs": inputs, "density": density, "fallback": fallback, "piles": piles}
+    new = {"inputs": inputs, "density": density, "fallback": fallback, "piles": piles}
+    return old | new | {"lattice": None}
 
 
 def _network(old: dict[str, np.ndarray]) -> dict[str, Any]:

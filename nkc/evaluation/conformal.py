@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from nkc._checks import check_fraction
 from nkc._distributions import outline
 from nkc.distribution import Distribution
-from nkc.evaluation.scores import observed, pit
+from nkc.evaluation.scores import jump, observed
 
 # Closer than this to probability 0 or 1, rounding decides, and only the whole line is safe.
 _RESOLUTION = 1e-9
@@ -26,7 +26,8 @@ def conformal_interval(
 
     ``held_out`` is the same model's prediction for rows that it was not fitted to.
     """
-    level = _needed_level(np.abs(2 * pit(held_out, y_held_out) - 1), confidence)
+    below, upto = jump(held_out, y_held_out)
+    level = _needed_level(np.maximum(2 * below - 1, 1 - 2 * upto).clip(0), confidence)
     if level >= 1:
         return np.full(len(dist), -np.inf), np.full(len(dist), np.inf)
     return dist.interval(level)

@@ -2,8 +2,8 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtr
 
+from nkc._arrays import Seed, generator
 from nkc._checks import check_fraction
 from nkc.distribution import Distribution
 
@@ -25,31 +25,47 @@ def log_likelihood(dist: Distribution, y: ArrayLike) -> float:
     return float(dist.logpdf(observed(dist, y)).mean())
 
 
-def pit(dist: Distribution, y: ArrayLike) -> np.ndarray:
-    """The probability integral transform F(y|x), of shape ``(n,)``: uniform if calibrated."""
-    return dist.cdf(observed(dist, y))
+def pit(dist: Distribution, y: ArrayLike, random_state: Seed = 0) -> np.ndarray:
+    """The probability integral transform F(y|x), of shape ``(n,)``: uniform if calibrated.
+
+    At a point mass F jumps, and the value is drawn uniformly from within the jump.
+    """
+    below, upto = jump(dist, y)
+    # A stream of its own: the caller's data may have come from the same seed.
+    return generator(random_state).spawn(1)[0].uniform(below, upto)
+
+
+def jump(dist: Distribution, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """The cdf just below each target, and at it."""
+    targets = observed(dist, y)
+    upto = dist.cdf(targets)
+    return (upto - dist.pmf(targets)).clip(0), upto
 
 
 def pinball_loss(dist: Distribution, y: ArrayLike, q: float) -> float:
     """The mean of max(q·e, (q − 1)·e), where e is y less its q-quantile. Lower is better."""
     check_fraction("q", q)
-    return float(_pinball(dist, y, np.array([[q]])).mean())
+    return float(_pinball(observed(dist, y) - dist.ppf(q), q).mean())
 
 
 def crps(dist: Distribution, y: ArrayLike) -> float:
     """The mean continuous ranked probability score ∫(F(t) − [y ≤ t])² dt. Lower is better.
 
     It is in the units of y. It equals twice the pinball loss averaged over all levels, and 100
-    levels that crowd towards 0 and 1 give that to about 0.1%.
+    levels that crowd towards 0 and 1 give that to about 0.1%. Point masses are summed exactly.
     """
-    edges = np.linspace(-4.5, 4.5, 101)
-    levels = ndtr((edges[:-1] + edges[1:]) / 2)
-    weights = np.diff(ndtr(edges))
-    return float(2 * weights @ _pinball(dist, y, levels[:, None]).mean(axis=1))
+    dist._need_one_target("crps")
+    targets, total = observed(dist, y), 0.0
+    for rows, quantiles, levels, weights in dist._slices(reach=4.5, count=100):
+        total += 2 * (weights * _pinball(targets[rows] - quantiles, levels)).sum()
+    return float(total / len(targets))
 
 
 def coverage(dist: Distribution, y: ArrayLike, confidence: float = 0.9) -> float:
-    """The share of targets inside their central intervals."""
+    """The share of targets inside their central intervals, ends included.
+
+    An interval that ends on a point mass holds all of it, and so more than ``confidence``.
+    """
     (low, high), targets = dist.interval(confidence), observed(dist, y)
     return float(np.mean((low <= targets) & (targets <= high)))
 
@@ -60,6 +76,5 @@ def width(dist: Distribution, confidence: float = 0.9) -> float:
     return float(np.mean(high - low))
 
 
-def _pinball(dist: Distribution, y: ArrayLike, q: np.ndarray) -> np.ndarray:
-    error = observed(dist, y) - dist.ppf(q)
+def _pinball(error: np.ndarray, q: np.ndarray | float) -> np.ndarray:
     return np.maximum(q * error, (q - 1) * error)

@@ -9,14 +9,15 @@ from nkc.models.adaptive._target import NORMAL_RANGE
 _MARGIN = 0.25
 
 
-def describe(X: np.ndarray) -> Inputs:
+def describe(X: np.ndarray, stopped: np.ndarray | bool = False) -> Inputs:
+    """The networks never see the ``stopped`` inputs outside their training range."""
     low, fifth, median, ninety_fifth, high = np.transpose(
         [np.quantile(column, [0, 0.05, 0.5, 0.95, 1]) for column in X.T]
     )
     # A rare flag has no spread between those quantiles, and a constant none at all.
     spread = np.where(ninety_fifth > fifth, ninety_fifth - fifth, high - low)
     scale = np.where(spread > 0, spread / NORMAL_RANGE, 1)
-    return Inputs(low, high, median, scale, np.full(len(low), _MARGIN), KNEE)
+    return Inputs(low, high, median, scale, np.where(stopped, 0, np.full(len(low), _MARGIN)), KNEE)
 
 
 def squashed(inputs: Inputs, X: np.ndarray) -> np.ndarray:

@@ -5,19 +5,32 @@ from functools import partial
 import numpy as np
 from scipy.special import softmax
 
+from nkc._distributions.discrete import LatticeDistribution, PointMassDistribution
 from nkc._distributions.warped import Members, WarpedDistribution
+from nkc.distribution import Distribution
 from nkc.models.adaptive import _inputs
 from nkc.models.adaptive._state import Factor, Network, Piles
 
 
-def distribution(factor: Factor, rows: np.ndarray, earlier: np.ndarray) -> WarpedDistribution:
+def distribution(factor: Factor, rows: np.ndarray, earlier: np.ndarray) -> Distribution:
     """``rows`` are the inputs with one more column: whether the row holds something unfamiliar."""
     if earlier.size:
         rows = np.hstack([rows[:, :-1], earlier, rows[:, -1:]])
-    count = len(factor.density.w) + 1 + (len(factor.piles.ends) if factor.piles else 0)
-    return WarpedDistribution(
-        rows, partial(_members, factor), count, factor.density.nodes, factor.bounds
-    )
+    density, piles = factor.density, factor.piles
+    count = len(density.w) + 1 + (np.isnan(piles.points).sum() if piles else 0)
+    members = partial(_members, factor)
+    smooth = WarpedDistribution(rows, members, count, density.nodes, factor.bounds, density.warp)
+    rest = LatticeDistribution(smooth, factor.lattice) if factor.lattice else smooth
+    if not piles or np.isnan(piles.points).all():
+        return rest
+    own = np.flatnonzero(~np.isnan(piles.points))
+    shares = partial(_point_shares, factor, piles)
+    return PointMassDistribution(rest, piles.points[own], piles.ends[own], shares)
+
+
+def at(factor: Factor, X: np.ndarray) -> Distribution:
+    """For inputs that are known to be familiar, and already include any earlier targets."""
+    return distribution(factor, np.c_[X, np.zeros(len(X))], X[:, :0])
 
 
 def _forward(network: Network, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -34,40 +47,65 @@ def _forward(network: Network, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, n
     return out[..., 0] + (X @ network.linear)[..., 0], out[..., 1], h
 
 
+def _trust(factor: Factor, rows: np.ndarray) -> np.ndarray:
+    """The share (n,) of their usual weight that the networks keep."""
+    fallback, outside = factor.fallback, _inputs.distances_outside(factor.inputs, rows[:, :-1])
+    distance = np.maximum(np.linalg.norm(outside.clip(max=10), axis=1) - fallback.grace, 0)
+    return np.exp(-fallback.decay * distance**2) * (1 - fallback.doubt * rows[:, -1])
+
+
 def _members(factor: Factor, rows: np.ndarray) -> Members:
-    """The networks' densities, a broad one that ignores x and takes over far away, and piles."""
-    density, fallback = factor.density, factor.fallback
-    X, unfamiliar, count = rows[:, :-1], rows[:, -1], len(density.w)
-    inputs = _inputs.squashed(factor.inputs, X)
-    mu, log_scale, h = _forward(density.network, inputs)
-    log_scale = np.logaddexp(log_scale, density.least_log_scale)
+    """The networks' densities, the fallback, and the piles that are no point masses."""
+    density, fallback, X, count = (
+        factor.density,
+        factor.fallback,
+        rows[:, :-1],
+        len(factor.density.w),
+    )
+    mu, log_scale, h = _forward(density.network, _inputs.squashed(factor.inputs, X))
+    mu = mu.clip(-1e6, 1e6)
+    tau = np.exp(np.logaddexp(log_scale, density.least_log_scale).clip(max=10))
     log_q = np.empty((count + 1, len(X), len(density.nodes)))
     log_q[-1] = density.log_base
     np.matmul(h, density.w + np.eye(h.shape[2])[-1, :, None] * density.log_base, out=log_q[:-1])
-    mu = np.vstack([mu.clip(-1e6, 1e6), np.zeros(len(X))])
-    tau = np.vstack([np.exp(log_scale.clip(max=10)), np.full(len(X), fallback.width)])
 
-    distance = np.linalg.norm(_inputs.distances_outside(factor.inputs, X).clip(max=10), axis=1)
-    trust = np.exp(-fallback.decay * distance**2) * (1 - fallback.doubt * unfamiliar)
-    trust *= 1 - fallback.weight
-    members = Members(
-        np.vstack([*[trust / count] * count, 1 - trust]),
-        density.location + density.scale * mu,
-        density.knee * density.scale * tau,
-        log_q,
-    )
-    if not factor.piles:
+    trust = _trust(factor, rows)
+    kept = trust * (1 - fallback.weight)
+    # The fallback's variance, as a share of its full one. It draws in towards the members.
+    near = np.minimum(fallback.ratio**2 * (np.mean(tau**2, 0) + mu.var(0)) / fallback.width**2, 1)
+    share = near + (1 - near) * (1 - trust) / np.maximum(1 - kept, 1e-300)
+    mu = np.vstack([mu, (1 - share) * mu.mean(axis=0)])
+    location = density.location + density.scale * mu
+    scale = density.scale * np.vstack([tau, fallback.width * np.sqrt(share)])
+    if trend := density.trend:
+        low, high = factor.inputs.low[trend.column], factor.inputs.high[trend.column]
+        clock = X[:, trend.column].clip(low - 10 * (high - low), high + 10 * (high - low))
+        ahead = np.abs(clock - clock.clip(low, high)) / (high - low)
+        location += trend.slope * (clock - trend.origin)
+        scale = np.sqrt(scale**2 + trend.drift * ahead * (1 + ahead))
+    weights = np.vstack([*[kept / count] * count, 1 - kept])
+    members = Members(weights, location, density.knee * scale, log_q)
+    if not (piles := factor.piles) or not (flat := np.isnan(piles.points)).any():
         return members
-    learnt = softmax(_forward(factor.piles.classifier, inputs)[2], axis=2).mean(axis=0).T
-    shares = trust * learnt + (1 - trust) * factor.piles.shares[:, None]
-    members = members._replace(weights=members.weights * shares[-1])
-    piles = _flat(factor.piles, density.nodes, shares[:-1])
-    return Members(*map(np.concatenate, zip(members, piles, strict=True)))
+
+    shares = _shares(factor, piles, rows)[np.r_[flat, True]]
+    shares /= shares.sum(axis=0)
+    ends, v, each = density.warp(piles.ends[flat]), density.nodes, np.ones(shares[:-1].shape)
+    # Flat in warp(y) across each pile.
+    log_q = np.log(np.cosh(v)) - piles.edge_slope * np.maximum(np.abs(v) - 1, 0)
+    location, scale = ends.mean(axis=1, keepdims=True), np.diff(ends) / (2 * np.sinh(1))
+    more = Members(shares[:-1], each * location, each * scale, each[..., None] * log_q)
+    members = members._replace(weights=weights * shares[-1])
+    return Members(*map(np.concatenate, zip(members, more, strict=True)))
 
 
-def _flat(piles: Piles, nodes: np.ndarray, weights: np.ndarray) -> Members:
-    """Members that are flat in y across each pile."""
-    log_q = np.log(np.cosh(nodes)) - piles.edge_slope * np.maximum(np.abs(nodes) - 1, 0)
-    location, scale = piles.ends.mean(axis=1, keepdims=True), np.diff(piles.ends) / (2 * np.sinh(1))
-    each = np.ones(weights.shape)
-    return Members(weights, each * location, each * scale, each[..., None] * log_q)
+def _shares(factor: Factor, piles: Piles, rows: np.ndarray) -> np.ndarray:
+    """The probabilities (K + 1, n) of each pile, and then of none."""
+    logits = _forward(piles.classifier, _inputs.squashed(factor.inputs, rows[:, :-1]))[2]
+    kept = _trust(factor, rows) * (1 - factor.fallback.weight)
+    return kept * softmax(logits, axis=2).mean(axis=0).T + (1 - kept) * piles.shares[:, None]
+
+
+def _point_shares(factor: Factor, piles: Piles, rows: np.ndarray) -> np.ndarray:
+    shares, point = _shares(factor, piles, rows), np.r_[~np.isnan(piles.points), False]
+    return np.vstack([shares[point], shares[~point].sum(axis=0)])

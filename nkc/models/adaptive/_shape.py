@@ -7,12 +7,14 @@ resolves both, and a log-density that is linear in v has power-law tails in u.
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 from scipy.stats import t as student_t
 
 KNEE = 3.0
 
 _REACH = 2.5
 _NODES_PER_KERNEL = 4
+_STEPS = np.linspace(0.5, 2.5, 9)
 # Beyond the kernels the base density is nearly linear in v, and a few long cells serve.
 _OUTER = np.array([0.1, 0.25, 0.5, 1.0, 2.0, 5.0, 37.5])
 
@@ -26,7 +28,7 @@ class Shape:
     kernels: np.ndarray
 
 
-def make_shape(n_kernels: int, base_freedom: float = 5) -> Shape:
+def make_shape(n_kernels: int, base_freedom: float = 5, steps: bool = False) -> Shape:
     inner = np.linspace(-_REACH, _REACH, _NODES_PER_KERNEL * n_kernels + 1)
     nodes = np.concatenate([-_REACH - _OUTER[::-1], inner, _REACH + _OUTER])
     log_base = student_t(base_freedom).logpdf(KNEE * np.sinh(nodes))
@@ -36,5 +38,9 @@ def make_shape(n_kernels: int, base_freedom: float = 5) -> Shape:
     for count in (n_kernels // 4 + 2, n_kernels):
         centers, width = np.linspace(0.2 - _REACH, _REACH - 0.2, count, retstep=True)
         kernels.append(np.exp(-0.5 * ((nodes - centers[:, None]) / width) ** 2))
+    if steps:
+        # A step moves a whole tail, so what the last rows show carries on beyond them.
+        outwards = nodes * np.array([-1, 1])[:, None, None] - _STEPS[:, None]
+        kernels.append(expit(outwards / 0.15).reshape(-1, len(nodes)))
     values = np.vstack(kernels)
     return Shape(nodes, log_base, np.where(values > 1e-8, values, 0))

@@ -7,6 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nkc._distributions.discrete import Lattice
+from nkc._distributions.warp import Warp
+
 
 @dataclass(frozen=True)
 class Inputs:
@@ -37,8 +40,21 @@ class Network:
 
 
 @dataclass(frozen=True)
+class Trend:
+    """The location gains ``slope`` for each unit of the input ``column`` beyond ``origin``.
+
+    At D ranges beyond that input's training range, the variance gains ``drift`` · D · (1 + D).
+    """
+
+    column: int
+    origin: float
+    slope: float
+    drift: float
+
+
+@dataclass(frozen=True)
 class Density:
-    """The members. In units of ``scale`` about ``location``, y = μ + knee · τ · sinh(v).
+    """The members. In units of ``scale`` about ``location``, warp(y) = μ + knee · τ · sinh(v).
 
     At the ``nodes`` (G,), the log-density of v is ``log_base`` (G,) + h·``w`` (M, d + 1, G).
     """
@@ -51,31 +67,40 @@ class Density:
     log_base: np.ndarray
     w: np.ndarray
     network: Network
+    warp: Warp = Warp()
+    trend: Trend | None = None
 
 
 @dataclass(frozen=True)
 class Fallback:
     """The base density with τ = ``width``, which takes over where the members cannot be trusted.
 
-    At a distance D outside the inputs' ranges, they keep (1 − ``weight``) · exp(−``decay`` · D²)
-    of the mass. They lose the share ``doubt`` of that to an unseen category or an unexpected gap.
+    At a distance ``grace`` + D outside the inputs' ranges, they keep (1 − ``weight``) ·
+    exp(−``decay`` · D²) of the mass. They lose the share ``doubt`` of that to an unseen category
+    or an unexpected gap. Where they lose nothing, it is at most ``ratio`` times as wide as they
+    are, so that it cannot swamp their variance.
     """
 
     weight: float
     width: float
     decay: float
     doubt: float
+    grace: float
+    ratio: float
 
 
 @dataclass(frozen=True)
 class Piles:
     """K ranges with ``ends`` (K, 2), each with a flat density and a classifier's probability.
 
+    A pile is a point mass if it has a value in ``points`` (K,), and otherwise that holds NaN.
+
     ``shares`` (K + 1,) are the overall probabilities; the last is that of no pile. Beyond its
     edge at |v| = 1, a pile's log-density falls by ``edge_slope`` for each unit of v.
     """
 
     ends: np.ndarray
+    points: np.ndarray
     shares: np.ndarray
     edge_slope: float
     classifier: Network
@@ -83,10 +108,14 @@ class Piles:
 
 @dataclass(frozen=True)
 class Factor:
-    """The model of one target, which lies within ``bounds`` (2,)."""
+    """The model of one target, whose smooth part lies within ``bounds`` (2,).
+
+    With a ``lattice``, the target is that part rounded.
+    """
 
     inputs: Inputs
     density: Density
     fallback: Fallback
     bounds: np.ndarray
     piles: Piles | None = None
+    lattice: Lattice | None = None

@@ -1,6 +1,5 @@
 """The estimator."""
 
-import warnings
 from functools import partial
 from typing import Any, Self
 
@@ -8,18 +7,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nkc import _checks
-from nkc._arrays import Seed, blocks, generator
+from nkc._arrays import Seed, generator
 from nkc._distributions.chain import ChainDistribution
-from nkc._tables import encoding, frames, names
+from nkc._tables import encoding, frames
+from nkc._tables.columns import DATE, NUMBER
 from nkc.distribution import Distribution
 from nkc.estimator import ConditionalDensityEstimator
-from nkc.models.adaptive import _inputs, _prediction, _target
+from nkc.models.adaptive import _arguments, _prediction, _warnings
 from nkc.models.adaptive._recipe import Recipe, recipe_for
+from nkc.models.adaptive._rows import Rows
 from nkc.models.adaptive._state import Factor
-from nkc.models.adaptive._target import Data
-
-# In ranges of a column; the broad density has 15% of the weight by then.
-_WARNING_DISTANCE = 0.2
 
 
 class AdaptiveNKC(ConditionalDensityEstimator):
@@ -31,6 +28,7 @@ class AdaptiveNKC(ConditionalDensityEstimator):
     The network also gives a location and a scale, and the kernel part shapes the residual
     around a Student-t base :math:`q_0`. Training maximises the likelihood, and the prediction
     mixes several members. Far from the training inputs it widens to a density that ignores x.
+    Counts and point masses get probabilities, and a skewed target may be fitted on a log scale.
     Sizes and rates follow from the number of rows, so there is nothing to tune.
 
     Args:
@@ -39,6 +37,8 @@ class AdaptiveNKC(ConditionalDensityEstimator):
         epochs: Passes over the rows; by default, a number that suits the table.
         bounds: Known limits ``(low, high)`` of the target, either of which may be ``None``.
             With several targets, one pair for all or a list of pairs.
+        point_masses: ``"auto"`` finds counts, and values that many rows share exactly, such as
+            zero or a cap. A list names those values. ``False`` gives a smooth density.
         device: Where torch trains. Prediction runs on the CPU.
         verbose: Whether a fit that takes over a few seconds shows a progress bar.
         random_state: Seed of the folds, initial weights and batches.
@@ -51,6 +51,8 @@ class AdaptiveNKC(ConditionalDensityEstimator):
 
     validation_loss_: np.ndarray
     _factors: list[Factor]
+    # The inputs that may tell the time, if ``fit`` was not told it.
+    _dates: list[int]
 
     def __init__(
         self,
@@ -59,6 +61,7 @@ class AdaptiveNKC(ConditionalDensityEstimator):
         n_members: int = 4,
         epochs: int | None = None,
         bounds: Any = None,
+        point_masses: Any = "auto",
         device: str = "cpu",
         verbose: bool = True,
         random_state: Seed = None,
@@ -67,6 +70,7 @@ class AdaptiveNKC(ConditionalDensityEstimator):
         self.n_members = n_members
         self.epochs = epochs
         self.bounds = bounds
+        self.point_masses = point_masses
         self.device = device
         self.verbose = verbose
         self.random_state = random_state
@@ -77,15 +81,29 @@ class AdaptiveNKC(ConditionalDensityEstimator):
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         validation: tuple[ArrayLike, ArrayLike] | None = None,
+        *,
+        y_upper: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        time: ArrayLike | None = None,
     ) -> Self:
         """Fit to X ``(n, dx)`` and y ``(n,)`` or ``(n, k)``.
 
-        ``sample_weight`` gives each row's relative weight; rows of weight 0 are left out. Given
-        a ``validation`` pair ``(X, y)``, every member validates on it and every row trains.
+        Args:
+            sample_weight: Each row's relative weight. Rows of weight 0 are left out.
+            validation: A pair ``(X, y)`` with exact targets. Every member validates on it, and
+                every row of X trains.
+            y_upper: Says that the one target lies from ``y`` to ``y_upper``, ends included.
+                Equal ends are an exact value, ``inf`` is a lifetime still running, and
+                ``y = -inf`` is a value below a detection limit.
+            groups: Labels of rows that belong together, such as one patient's. Validation holds
+                out whole groups, so the predictions are for new ones.
+            time: Numbers or dates that order the rows. Validation holds out the latest. If an
+                input tells the time too, a trend in it carries on past its last value.
         """
         # Prediction needs no torch, which takes seconds to import.
         from nkc import _training
-        from nkc.models.adaptive.training._fitting import Fitter
+        from nkc.models.adaptive.training import _fitting
+        from nkc.models.adaptive.training._networks import Networks
 
         with self._fitting():
             _checks.check_count("d", self.d, least=0)
@@ -93,54 +111,58 @@ class AdaptiveNKC(ConditionalDensityEstimator):
             if self.epochs is not None:
                 _checks.check_count("epochs", self.epochs)
             device, rng = _training.usable_device(self.device), generator(self.random_state)
-            X, y, weights = _weighted_rows(X, y, sample_weight)
+            extras = {"y_upper": y_upper, "groups": groups, "time": time}
+            frames.warn_if_misaligned(X, **extras)
+            X, y, weights, extras = _arguments.weighted_rows(X, y, sample_weight, extras)
+            ends = None
+            if y_upper is not None and y is not None:
+                y, *ends = _arguments.interval(y, extras["y_upper"])
             inputs, targets = self._training_data(X, y, standardize=False)
+            (low, high), n = ends or (targets, targets), len(inputs)
             held = None if validation is None else self._validation_data(validation)
-            bounds = _checked_bounds(self.bounds, np.vstack([targets, *(held or ())[1:]]))
-            steps = self._recipe(len(inputs)).steps * self.n_targets_
-            described = [_target.describe(column) for column in targets.T]
-            _warn_of_ties(described, y)
+            seen = (np.vstack([end, *(held or ())[1:]]) for end in (low, high))
+            bounds = _arguments.bounds(self.bounds, *seen)
+            groups = _arguments.group_numbers(extras["groups"], n)
+            time = _arguments.time_ranks(extras["time"], n)
+            low, high, weights = low.clip(*bounds.T), high.clip(*bounds.T), np.ones(n) * weights
+            links = [_link(j, inputs, low, high, weights, groups, time) for j in range(len(bounds))]
+            points = _arguments.point_masses(self.point_masses, links)
 
-            with _training.progress_bar(self, steps) as progress:
-                fitter = Fitter(self.d, self.n_members, self._recipe, device, rng, progress)
-                fits = [
-                    fitter.fit(
-                        _link(j, inputs, targets, weights),
-                        None if held is None else _link(j, *held, None),
-                        described[j],
-                        bounds[j],
-                    )
-                    for j in range(self.n_targets_)
-                ]
-            self._factors, losses = map(list, zip(*fits, strict=True))
+            with _training.progress_bar(self, self._recipe(n).steps * len(links)) as progress:
+                networks = Networks(self.d, self.n_members, self._recipe, device, rng, progress)
+                fits = []
+                for j, rows in enumerate(links):
+                    own = held and _link(j, held[0], held[1], held[1], np.ones(len(held[0])))
+                    fits.append(_fitting.fit(networks, rows, own, bounds[j], points[j]))
+            self._factors = [fit.factor for fit in fits]
             # A factor with piles trains on fewer rows, and may have made fewer checks.
-            checks = min(part.shape[1] for part in losses)
-            self.validation_loss_ = np.sum([part[:, -checks:] for part in losses], axis=0)
+            checks = min(fit.losses.shape[1] for fit in fits)
+            self.validation_loss_ = np.sum([fit.losses[:, -checks:] for fit in fits], axis=0)
+            self._dates = self._likely_dates(inputs) if time is None else []
+            _warnings.of_targets(self._factors, links, y)
+            if groups is None and time is None and held is None:
+                _warnings.of_repeats(self._factors[0].inputs, links[0])
         return self
 
     def predict_distribution(self, X: ArrayLike) -> Distribution:
         """The distribution of y for each row of X. It warns of rows unlike the training rows."""
         inputs, unfamiliar = self._encoded(X)
-        self._warn_of_extrapolation(inputs)
+        labels = encoding.feature_names(self._plans) if self._plans else range(inputs.shape[1])
+        _warnings.of_new_rows(self._factors[0].inputs, inputs, labels, self._dates)
         return self._distribution(inputs, unfamiliar)
 
     def _recipe(self, n_rows: int) -> Recipe:
         return recipe_for(n_rows, self.epochs)
 
-    def _warn_of_extrapolation(self, X: np.ndarray) -> None:
-        far, inputs = np.zeros(X.shape, dtype=bool), self._factors[0].inputs
-        for rows in blocks(*X.shape):
-            far[rows] = _inputs.distances_outside(inputs, X[rows]) > _WARNING_DISTANCE
-        if far.any():
-            labels = encoding.feature_names(self._plans) if self._plans else range(X.shape[1])
-            culprits = dict.fromkeys(labels[j] for j in np.flatnonzero(far.any(axis=0)))
-            warnings.warn(
-                f"Extrapolation: {far.any(axis=1).sum()} row(s) lie far outside the training range "
-                f"of column(s) {names.listing(culprits)}. Their predictions widen towards the "
-                "overall spread of the target.",
-                _checks.DataWarning,
-                stacklevel=3,
-            )
+    def _likely_dates(self, inputs: np.ndarray) -> list[int]:
+        """A frame's dates, and its whole numbers that never fall from row to row, as days do."""
+        labels, found = encoding.feature_names(self._plans or []), []
+        for plan in self._plans or ():
+            column = inputs[:, j := labels.index(plan.name)]
+            counting = plan.kind == NUMBER and np.diff(column).min() >= 0 and not (column % 1).any()
+            if plan.kind == DATE or (counting and len(np.unique(column)) > 2):
+                found.append(j)
+        return found
 
     def _distribution(self, X: np.ndarray, unfamiliar: np.ndarray | bool = False) -> Distribution:
         rows = np.column_stack([X, np.broadcast_to(unfamiliar, len(X))])
@@ -148,64 +170,6 @@ class AdaptiveNKC(ConditionalDensityEstimator):
         return ChainDistribution(rows, factors) if factors[1:] else factors[0](rows, rows[:, :0])
 
 
-def _link(j: int, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> Data:
+def _link(j: int, X: np.ndarray, low: np.ndarray, high: np.ndarray, *more: Any) -> Rows:
     """Target j, with the earlier targets among its inputs."""
-    inputs = np.hstack([X, y[:, :j]]) if j else X
-    return Data(inputs, y[:, j], np.ones(len(X)) if weights is None else weights)
-
-
-def _warn_of_ties(targets: list[_target.Target], y: Any) -> None:
-    several = [f"y[:, {j}]" for j in range(len(targets))]
-    labels = getattr(y, "columns", several if targets[1:] else [getattr(y, "name", None) or "y"])
-    piles = [
-        f"{str(label)!r} is exactly {target.pile:g} in {target.pile_share:.0%} of the rows"
-        for label, target in zip(labels, targets, strict=True)
-        if target.heavily_tied
-    ]
-    if piles:
-        warnings.warn(
-            f"Heavy ties: {'; '.join(piles)}. A density can only draw that as a narrow peak, so "
-            "trust the quantiles more than the log-likelihood.",
-            _checks.DataWarning,
-            stacklevel=3,
-        )
-
-
-def _weighted_rows(X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, np.ndarray | None]:
-    """The rows of positive weight, before anything is learnt from them, and weights of mean 1."""
-    if sample_weight is None or y is None:
-        return X, y, None
-    weights = np.asarray(sample_weight, dtype=float)
-    frames.warn_if_misaligned(X, y=None if weights.all() else y, sample_weight=sample_weight)
-    X, y = (p if hasattr(p, "iloc") else np.asarray(p) for p in map(frames.as_pandas, (X, y)))
-    if not weights.shape == X.shape[:1] == y.shape[:1]:
-        raise ValueError(
-            "sample_weight must have one entry for each row of X and y; their shapes are "
-            f"{weights.shape}, {X.shape} and {y.shape}."
-        )
-    if not np.all(np.isfinite(weights) & (weights >= 0)) or not weights.any():
-        raise ValueError("sample_weight must be finite and not negative, and not all zero weights.")
-    kept = weights > 0
-    return X[kept], y[kept], weights[kept] / weights[kept].mean()
-
-
-def _checked_bounds(bounds: Any, y: np.ndarray) -> np.ndarray:
-    """Shape (k, 2), with infinities for no limit."""
-    try:
-        given = np.array((None, None) if bounds is None else bounds, dtype=float)
-        if given.shape not in [(2,), (y.shape[1], 2)]:
-            raise ValueError
-    except (TypeError, ValueError):
-        raise ValueError(
-            f"bounds must be a pair (low, high), or one pair for each target, not {bounds!r}."
-        ) from None
-    limits = np.broadcast_to(np.where(np.isnan(given), [-np.inf, np.inf], given), (y.shape[1], 2))
-    for (low, high), column in zip(limits, y.T, strict=True):
-        if not low < high:
-            raise ValueError(f"bounds must have low < high, not ({low:g}, {high:g}).")
-        if (outside := column[(column < low) | (column > high)]).size:
-            raise ValueError(
-                f"{outside.size} target(s), such as {outside[0]:g}, lie outside "
-                f"bounds=({low:g}, {high:g})."
-            )
-    return limits.copy()
+    return Rows(np.hstack([X, low[:, :j]]) if j else X, low[:, j], high[:, j], *more)

@@ -1,146 +1,196 @@
-"""Fitting AdaptiveNKC's model of one target."""
+"""Choosing the form of one target's model: its point masses, piles, bounds and warp."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
-import torch
-from tqdm import tqdm
 
 from nkc import _splits
-from nkc.distribution import Distribution
-from nkc.models.adaptive import _inputs, _piles, _prediction, _target
-from nkc.models.adaptive._recipe import Recipe
-from nkc.models.adaptive._shape import KNEE, make_shape
-from nkc.models.adaptive._state import Density, Factor, Fallback, Inputs, Piles
-from nkc.models.adaptive._target import Data
-from nkc.models.adaptive.training import _classifier, _network, _objectives, _trainer
+from nkc._distributions.discrete import Lattice
+from nkc._distributions.warp import Warp
+from nkc.models.adaptive import _inputs, _piles, _points, _prediction, _target, _time
+from nkc.models.adaptive._rows import Rows
+from nkc.models.adaptive._state import Factor, Fallback, Inputs, Piles
+from nkc.models.adaptive.training._networks import Networks
 
 _PROBE_ROWS = 2000
+_PILOT_ROWS, _PILOT_STEPS = 5000, 300
+# In nats. A logarithm keeps the target's sign, so it wins a near tie; an asinh loses one.
+_NEAR_TIE = 0.02
+_BALANCED_ROWS = 10_000
+
+
+class Fit(NamedTuple):
+    factor: Factor
+    losses: np.ndarray
+
+
+def fit(
+    networks: Networks,
+    rows: Rows,
+    validation: Rows | None,
+    bounds: np.ndarray,
+    point_masses: np.ndarray | bool,
+) -> Fit:
+    """``point_masses`` are the values, or True to search for them, or False for a smooth fit."""
+    # The bar began with one training for each target, and every training adds its own steps.
+    networks.progress.total -= networks.recipe_for(len(rows.X)).steps
+    exact = rows.low[rows.exact]
+    lattice = None if point_masses is False else _lattice(rows)
+    if isinstance(point_masses, bool):
+        points = _points.find(rows, lattice) if point_masses else np.empty(0)
+    else:
+        points = point_masses
+    inputs = _inputs.describe(rows.X, stopped=_time.clocks(rows))
+    fitter = _Fitter(networks, inputs, rows, validation, bounds, lattice)
+    best, probes = fitter.around(points, np.empty((0, 2))), rows.sample(_PROBE_ROWS)
+
+    # What the first fit misses becomes a class as well, and the rest is fitted again.
+    if point_masses is True and rows.exact.all():
+        others = exact[~np.isin(exact, points)]
+        values = np.setdiff1d(_points.commonest(rows), points)
+        piles = _points.cells(values, rows, lattice, bounds) if lattice else _narrow(others, points)
+        missed = _piles.missed(piles, exact, _prediction.at(best.factor, probes.X))
+        if missed.any():
+            more = (
+                (np.r_[points, values[missed]], piles[:0]) if lattice else (points, piles[missed])
+            )
+            # A flat pile can be worse than a blunt peak, if its rows are not spread evenly.
+            best = max(best, fitter.around(*more), key=lambda it: _score(it.factor, probes))
+    return best
+
+
+def _lattice(rows: Rows) -> Lattice | None:
+    """The ends of intervals must be on it too, but cannot show it."""
+    lattice, ends = _target.lattice_of(rows.low[rows.exact]), np.r_[rows.low, rows.high]
+    k = lattice.index(ends[np.isfinite(ends)]) if lattice else np.zeros(1)
+    return lattice if np.abs(k - k.round()).max() < 1e-7 else None
+
+
+def _narrow(y: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Piles that hold no point mass, and are not the heaps of coarse rounding."""
+    if len(np.unique(y)) < 2 or np.ptp(_target.rounding(y)):
+        return np.empty((0, 2))
+    piles = _piles.find(y)
+    return piles[~np.isin(np.arange(len(piles)), _piles.classes(piles, points))]
+
+
+def _score(factor: Factor, rows: Rows) -> float:
+    return rows.log_likelihood(_prediction.at(factor, rows.X))
 
 
 @dataclass(frozen=True)
-class Fitter:
-    """What all of a model's targets share. Data and bounds are in their original units."""
+class _Fitter:
+    networks: Networks
+    inputs: Inputs
+    rows: Rows
+    validation: Rows | None
+    bounds: np.ndarray
+    lattice: Lattice | None
 
-    d: int
-    members: int
-    recipe_for: Callable[[int], Recipe]
-    device: torch.device
-    rng: np.random.Generator
-    progress: tqdm
+    def around(self, points: np.ndarray, flat: np.ndarray) -> Fit:
+        """A smooth density for the rows outside these point masses and flat piles."""
+        rows, validation, lattice = self.rows, self.validation, self.lattice
+        left = np.unique(rows.y[~np.isin(rows.y, points)])
+        points = np.union1d(points, left if len(left) == 1 else [])
+        seen = rows.joined(validation)
+        bounds = _points.limits(seen, lattice, points, self.bounds)
+        if not len(points) + len(flat):
+            return self._balanced(self._smooth(rows, validation, bounds))
+        ranges = np.vstack([np.c_[points, points], flat])
 
-    def fit(
-        self, data: Data, validation: Data | None, target: _target.Target, bounds: np.ndarray
-    ) -> tuple[Factor, np.ndarray]:
-        """The factor and its validation losses. Piles that a first fit misses become classes."""
-        inputs = _inputs.describe(data.X)
-        fallback = Fallback(weight=1 / (len(data.y) + 1), width=1.25, decay=4.0, doubt=0.5)
-        density, losses = self._density(inputs, data, validation, target, bounds)
-        factor = Factor(inputs, density, fallback, bounds)
-        if not len(piles := _piles.find(data.y, target)):
-            return factor, losses
-        probes = data.take(np.random.default_rng(0).permutation(len(data.y))[:_PROBE_ROWS])
+        def labelled(part: Rows) -> Rows:
+            classes = np.where(part.exact, _piles.classes(ranges, part.low), len(ranges))
+            return part._replace(low=classes, high=classes)
 
-        def at_probes(fitted: Factor) -> Distribution:
-            rows = np.c_[probes.X, np.zeros(len(probes.y))]
-            return _prediction.distribution(fitted, rows, rows[:, :0])
+        classes, held = labelled(rows), validation and labelled(validation)
+        counts = np.bincount(classes.low, classes.weights, len(ranges) + 1)
+        shares = np.where(counts > 0, counts, 0.5) / np.where(counts > 0, counts, 0.5).sum()
+        classifier, class_losses = self.networks.classifier(self.inputs, classes, held, shares)
+        ends = np.vstack([_points.cells(points, rows, lattice, bounds), flat])
+        # If the classes leave too few rows to shape a density, it takes its shape from them all.
+        if _can_train(rows, kept := classes.low == len(ranges)):
+            rows = rows.take(kept)
+            if validation and held:
+                kept = held.low == len(ranges)
+                validation = validation.take(kept) if kept.any() else None
+            for side in (0, 1) if lattice else ():
+                # The smooth part has no business in the cell of a point mass at its end.
+                for cell in ends[np.isclose(ends[:, side], bounds[side], rtol=1e-12)]:
+                    bounds[side] = cell[1 - side]
+        factor, losses = self._smooth(rows, validation, bounds)
+        points = np.r_[points, np.full(len(flat), np.nan)]
+        factor = replace(factor, piles=Piles(ends, points, shares, _piles.EDGE_SLOPE, classifier))
+        in_piles = class_losses.min(axis=1, keepdims=True) + shares[:-1] @ np.log(np.diff(ends))
+        return self._balanced(Fit(factor, shares[-1] * losses + in_piles))
 
-        if not len(piles := _piles.missed(piles, data.y, at_probes(factor))):
-            return factor, losses
-        # A flat pile can be worse than a blunt peak, if the rows in it are not spread evenly.
-        both = (factor, losses), self._around_piles(factor, piles, data, validation)
-        return max(both, key=lambda fitted: at_probes(fitted[0]).logpdf(probes.y) @ probes.weights)
+    def _smooth(self, rows: Rows, validation: Rows | None, bounds: np.ndarray) -> Fit:
+        warp = _target.candidate_warp(rows, self.lattice)
+        if warp is None or not self._pays(warp, rows, validation, bounds):
+            warp = Warp()
+        return self._warped(warp, rows, validation, bounds)
 
-    def _around_piles(
-        self, factor: Factor, piles: np.ndarray, data: Data, validation: Data | None
-    ) -> tuple[Factor, np.ndarray]:
-        def labelled(part: Data) -> Data:
-            return part._replace(y=_piles.classes(piles, part.y))
-
-        def others(part: Data) -> Data | None:
-            kept = _piles.classes(piles, part.y) == len(piles)
-            return part.take(kept) if kept.any() else None
-
-        classes, recipe = labelled(data), self.recipe_for(len(data.y))
-        rest = data.take(classes.y == len(piles))
-        shares = np.bincount(classes.y, data.weights) / data.weights.sum()
-        recipe = replace(recipe, steps=recipe.steps // 2 + 1)
-        self.progress.total += recipe.steps + self.recipe_for(len(rest.y)).steps
-        sizes = [data.X.shape[1], *recipe.hidden]
-        start = _classifier.initial_parameters(self.members, sizes, shares, self.rng)
-        classes, rows = self._folded(classes, validation and labelled(validation), recipe)
-        classifier, class_losses = _trainer.train(
-            {name: self._tensor(value) for name, value in start.items()},
-            _objectives.of_classes(recipe),
-            classes._replace(X=_inputs.squashed(factor.inputs, classes.X)),
-            rows,
-            recipe,
-            0.0,
-            factor.bounds,
-            self.rng,
-            self.progress,
+    def _warped(self, warp: Warp, rows: Rows, validation: Rows | None, bounds: np.ndarray) -> Fit:
+        density, losses = self.networks.density(
+            self.inputs, rows, validation, bounds, self.lattice, warp
         )
-        held = validation and others(validation)
-        density, losses = self._density(
-            factor.inputs, rest, held, _target.describe(rest.y), factor.bounds
-        )
-        in_piles = class_losses.min(axis=1, keepdims=True) + shares[:-1] @ np.log(np.diff(piles))
-        fitted = Piles(piles, shares, _piles.EDGE_SLOPE, _network.exported(classifier))
-        return replace(factor, density=density, piles=fitted), shares[-1] * losses + in_piles
+        n = len(self.rows.X)
+        # At that ratio the fallback adds about a tenth to the members' variance.
+        fallback = Fallback(1 / (n + 1), 1.25, 4.0, 0.5, 0.05, ratio=max(np.sqrt(n / 15), 3.0))
+        return Fit(Factor(self.inputs, density, fallback, bounds, None, self.lattice), losses)
 
-    def _density(
-        self,
-        inputs: Inputs,
-        data: Data,
-        validation: Data | None,
-        target: _target.Target,
-        bounds: np.ndarray,
-    ) -> tuple[Density, np.ndarray]:
-        def scaled(y: np.ndarray) -> np.ndarray:
-            # Finite, and small enough to square in float32.
-            return ((y - target.location) / target.scale).clip(-1e12, 1e12)
-
-        recipe = self.recipe_for(len(data.y))
-        shape = make_shape(recipe.n_kernels, recipe.base_freedom)
-        data, rows = self._folded(data, validation, recipe)
-        likelihood = _network.Likelihood(
-            self._tensor(shape.nodes),
-            self._tensor(shape.log_base),
-            self._tensor(shape.kernels),
-            float(np.log(target.least_scale)),
-            self._tensor(scaled(bounds)) if np.isfinite(bounds).any() else None,
+    def _pays(self, warp: Warp, rows: Rows, validation: Rows | None, bounds: np.ndarray) -> bool:
+        """Whether a short fit does better on held-out rows with the warp than without."""
+        seeds = self.networks.rng.spawn(1)[0]
+        rows, seed = (
+            rows.sample(_PILOT_ROWS) if rows.groups is None else rows,
+            seeds.integers(2**63),
         )
-        sizes = [data.X.shape[1], *recipe.hidden]
-        start = _network.initial_parameters(self.members, sizes, self.d, self.rng)
-        start["alpha"] = np.zeros((self.members, self.d + 1, len(shape.kernels)))
-        weights, losses = _trainer.train(
-            {name: self._tensor(value) for name, value in start.items()},
-            _objectives.of_density(likelihood, recipe),
-            Data(_inputs.squashed(inputs, data.X), scaled(data.y), data.weights),
-            rows,
-            recipe,
-            target.step / target.scale,
-            scaled(bounds),
-            self.rng,
-            self.progress,
-        )
-        w, network = weights["alpha"] @ shape.kernels, _network.exported(weights)
-        units = target.location, target.scale, KNEE, likelihood.least_log_scale
-        return Density(*units, shape.nodes, shape.log_base, w, network), losses + np.log(
-            target.scale
-        )
-
-    def _folded(
-        self, data: Data, validation: Data | None, recipe: Recipe
-    ) -> tuple[Data, list[np.ndarray]]:
-        """All the rows, and which of them each member validates and trains on."""
-        n = len(data.y)
         if validation is None:
-            return data, _splits.folds(n, recipe.held_out, self.members, self.rng)
-        data = Data(*map(np.concatenate, zip(data, validation, strict=True)))
-        parts = np.arange(n, len(data.y)), np.arange(n)
-        return data, [np.tile(part, (self.members, 1)) for part in parts]
+            n = len(rows.X)
+            held, train = _splits.folds(n, max(n // 4, 1), 1, seeds, rows.groups, rows.time)
+            if np.ptp(rows.y[train[0]]) == 0:
+                return False
+            rows, validation = rows.take(train[0]), rows.take(held[0])
+        recipe = self.networks.recipe_for(len(rows.X))
+        recipe = replace(recipe, steps=min(recipe.steps, _PILOT_STEPS))
 
-    def _tensor(self, values: np.ndarray) -> torch.Tensor:
-        return torch.tensor(values, dtype=torch.float32, device=self.device)
+        def score(candidate: Warp) -> float:
+            rng = np.random.default_rng(seed)
+            short = replace(self.networks, members=2, recipe_for=lambda _: recipe, rng=rng)
+            pilot = replace(self, networks=short)._warped(candidate, rows, validation, bounds)
+            return _score(pilot.factor, validation.sample(_PROBE_ROWS))
+
+        return score(warp) - score(Warp()) > (_NEAR_TIE if warp.origin else -_NEAR_TIE)
+
+    def _balanced(self, fit: Fit) -> Fit:
+        """Tilt a skewed target's density by exp(λu), so that its means add up to the rows' total.
+
+        The likelihood hardly notices the far tail, on which a mean depends. λ stays within three
+        standard errors of 0, so the score hardly moves, and one wild target can do little.
+        """
+        factor, rows, density = fit.factor, self.rows, fit.factor.density
+        if not (density.warp.reach or self.lattice) or not rows.exact.all():
+            return fit
+        some, total = rows.sample(_BALANCED_ROWS), np.average(rows.low, weights=rows.weights)
+        u = (density.knee * np.sinh(density.nodes)).clip(-5, 5)
+
+        def tilted(by: float) -> Factor:
+            w = density.w.copy()
+            w[:, -1] += by * u
+            return replace(factor, density=replace(density, w=w))
+
+        def surplus(by: float) -> float:
+            means = _prediction.at(tilted(by), some.X).mean()
+            return np.average(means, weights=some.weights) - total
+
+        smooth_rows = len(rows.X) * (factor.piles.shares[-1] if factor.piles else 1)
+        before = surplus(0)
+        most = -np.sign(before) * 3 / np.sqrt(max(smooth_rows, 20))
+        change = abs(before - surplus(most))
+        return Fit(tilted(most * abs(before) / max(change, abs(before), 1e-300)), fit.losses)
+
+
+def _can_train(rows: Rows, kept: np.ndarray) -> bool:
+    labels = [column[kept] for column in (rows.y, rows.groups, rows.time) if column is not None]
+    return kept.sum() >= 4 and all(len(np.unique(column)) > 1 for column in labels)

@@ -1,12 +1,12 @@
 """The gradient of the training loss, written out: for so small a model, autograd costs more than
-the arithmetic. It is tested against autograd, which also serves a target with bounds, and piles.
+the arithmetic. It is tested against autograd, which also serves intervals, bounds and piles.
 """
 
 import torch
 from torch import Tensor
 from torch.nn.functional import pad, silu, softplus
 
-from nkc._training import Parameters
+from nkc._training import Parameters, fused
 from nkc._training.operations import multiply
 from nkc.models.adaptive._shape import KNEE
 from nkc.models.adaptive.training._network import Likelihood, LogLikelihood, trapezoid_weights
@@ -24,7 +24,7 @@ def by_autograd(
 
 
 class ByHand:
-    """As `by_autograd`, for a target with no bounds."""
+    """As `by_autograd`, for exact targets with no bounds."""
 
     def __init__(self, likelihood: Likelihood) -> None:
         self._likelihood, nodes = likelihood, likelihood.nodes
@@ -50,7 +50,7 @@ class ByHand:
             found[f"weight{i}"] = multiply(inputs[i].mT, error)
             found[f"bias{i}"] = multiply(ones, error)
             if i:
-                error = torch.ops.aten.silu_backward(multiply(error, matrices[i].mT), sums[i - 1])
+                error = fused.silu_backward(multiply(error, matrices[i].mT), sums[i - 1])
         through_network = (found["weight0"] * p["weight0"]).sum(2, keepdim=True)
         found["gate"] = through_network.addcmul_(found["linear"], p["linear"])
         for name in ("weight0", "linear"):

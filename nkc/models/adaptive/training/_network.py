@@ -57,47 +57,74 @@ def trapezoid_weights(nodes: Tensor) -> Tensor:
 class Likelihood:
     """log p(y|x) for training. The first three fields are those of a `Shape`.
 
-    The density is defined as log-linear between the nodes, so Z has a closed form. The trapezoid
-    rule is cheaper, and by convexity never falls below it. With a Z that could be too small,
-    training would learn to hide mass where the grid does not look.
+    The density is defined as log-linear between the nodes, so its integrals have a closed form.
+    The trapezoid rule is cheaper, and by convexity never falls below it. With a Z that could be
+    too small, training would learn to hide mass where the grid does not look.
     """
 
     nodes: Tensor
     log_base: Tensor
     kernels: Tensor
     least_log_scale: float
-    bounds: Tensor | None
 
     def __call__(self, p: Parameters, X: Tensor, y: Tensor, exact: bool = True) -> Tensor:
-        """Shapes: X (M, n, dx) and y (M, n) → (M, n). Unless ``exact``, it is a lower bound."""
+        """Shapes: X (M, n, dx) → (M, n). Unless ``exact``, it may be a lower bound.
+
+        y is (M, n), or else (M, n, 4): the ends of the target's interval, and then the bounds.
+        An interval's likelihood is its probability, or the density if it has no width.
+        """
         mu, log_scale, h = forward(p, X, self.least_log_scale)
         w = p["alpha"] @ self.kernels
-        w = torch.cat([w[:, :-1], w[:, -1:] + self.log_base], 1)
-        inverse = torch.exp(-log_scale) / KNEE
-        v = torch.asinh((y - mu) * inverse)
-        log_q, nodes = h @ w, self.nodes
-        if self.bounds is not None:
-            # Nodes beyond a bound move onto it, which leaves their cells with no width.
-            ends = torch.asinh((self.bounds - mu[..., None]) * inverse[..., None])
-            low, high = ends.clamp(nodes[0], nodes[-1]).chunk(2, 2)
-            at_low, at_high = (self._at(end[..., 0], h, w)[..., None] for end in (low, high))
-            log_q = torch.where(nodes < low, at_low, torch.where(nodes > high, at_high, log_q))
-            nodes = nodes.clamp(low, high)
-        top = log_q.detach().amax(2, keepdim=True)
-        q = (log_q - top).exp()
-        masses = (q[..., :-1] + q[..., 1:]) * (nodes.diff(dim=-1) / 2)
-        if exact:
-            # With t half its rise, a cell's mass is the trapezoid's times tanh(t)/t.
-            t = (log_q.diff(dim=-1) / 2).abs().clamp(min=1e-4)
-            masses = masses * t.tanh() / t
-        log_slope = torch.logaddexp(v, -v) + float(np.log(KNEE / 2)) + log_scale
-        return self._at(v, h, w) - top[..., 0] - masses.sum(2).log() - log_slope
+        log_q = h @ torch.cat([w[:, :-1], w[:, -1:] + self.log_base], 1)
+        ends = y.reshape(*mu.shape, -1)
+        v = torch.asinh((ends - mu[..., None]) * (torch.exp(-log_scale) / KNEE)[..., None])
+        log_slope = torch.logaddexp(v[..., 0], -v[..., 0]) + float(np.log(KNEE / 2)) + log_scale
+        density = self._at(v[..., :1], log_q)[..., 0] - log_slope
+        if y.ndim == 2:
+            top = log_q.detach().amax(2, keepdim=True)
+            masses = _masses(self.nodes.diff(), log_q - top, exact)
+            return density - top[..., 0] - masses.sum(2).log()
+        inside, whole = self._log_integrals(v.clamp(self.nodes[0], self.nodes[-1]), log_q).unbind(2)
+        return torch.where(ends[..., 0] == ends[..., 1], density, inside) - whole
 
-    def _at(self, v: Tensor, h: Tensor, w: Tensor) -> Tensor:
-        """log q at v (M, n), interpolated between the nodes."""
-        cell = torch.bucketize(v.detach().contiguous(), self.nodes[1:-1])
+    def _cell(self, v: Tensor) -> Tensor:
+        return torch.bucketize(v.detach().contiguous(), self.nodes[1:-1])
+
+    def _at(self, v: Tensor, log_q: Tensor) -> Tensor:
+        """log q at v (M, n, k), interpolated between the nodes."""
+        cell = self._cell(v)
         left, right = self.nodes[cell], self.nodes[cell + 1]
-        rows = torch.cat([cell, cell + 1], 1)[..., None].expand(-1, -1, h.shape[2])
-        at_left, at_right = w.mT.gather(1, rows).chunk(2, 1)
-        share = ((v - left) / (right - left))[..., None]
-        return (torch.lerp(at_left, at_right, share) * h).sum(2)
+        at_left, at_right = log_q.gather(2, torch.cat([cell, cell + 1], 2)).chunk(2, 2)
+        return torch.lerp(at_left, at_right, (v - left) / (right - left))
+
+    def _log_integrals(self, v: Tensor, log_q: Tensor) -> Tensor:
+        """log ∫ q over the interval and over the bounds: v (M, n, 4) → (M, n, 2).
+
+        Each is a sum of whole cells, and of a piece at either end. A difference of two cdfs
+        would lose the far tail to rounding.
+        """
+        low, high = v[..., ::2], v[..., 1::2]
+        first, last = self._cell(low), self._cell(high)
+        after = torch.minimum(self.nodes[first + 1], high)
+        before = torch.maximum(self.nodes[last], after)
+        cuts = torch.stack([low, after, before, high], 3)
+        at_cuts = self._at(cuts.flatten(2), log_q).view(cuts.shape)
+        with torch.no_grad():
+            index = torch.arange(len(self.nodes) - 1, device=v.device)
+            whole = ((first[..., None] < index) & (index < last[..., None])).to(log_q.dtype)
+            # The peak within the bounds: beyond them q may be as large as it likes.
+            peak = (log_q[..., 1:] + (whole[:, :, 1] - 1) * 1e30).amax(2)
+            top = torch.maximum(peak, at_cuts[:, :, 1].amax(2))[..., None]
+        cells = _masses(self.nodes.diff(), (log_q - top).clamp(max=0), True)
+        pieces = _masses(cuts.diff(), at_cuts - top[..., None], True)[..., ::2]
+        return ((whole * cells[:, :, None]).sum(3) + pieces.sum(3) + 1e-30).log() + top
+
+
+def _masses(widths: Tensor, log_q: Tensor, exact: bool) -> Tensor:
+    """With t half its rise, a cell's mass is the trapezoid's times tanh(t)/t."""
+    q = log_q.exp()
+    masses = (q[..., :-1] + q[..., 1:]) * (widths / 2)
+    if not exact:
+        return masses
+    t = (log_q.diff() / 2).abs().clamp(min=1e-4)
+    return masses * (t.tanh() / t)

@@ -11,12 +11,12 @@ from nkc.models.adaptive.training._network import Likelihood
 from nkc.models.adaptive.training._trainer import Objective
 
 
-def of_density(likelihood: Likelihood, recipe: Recipe) -> Objective:
+def of_density(likelihood: Likelihood, recipe: Recipe, intervals: bool) -> Objective:
     """With an L2 penalty on the kernel coefficients.
 
     A part that the recipe switches off gets no gradient, and has no effect at its starting value.
     """
-    plain = ByHand(likelihood) if likelihood.bounds is None else partial(by_autograd, likelihood)
+    plain = partial(by_autograd, likelihood) if intervals else ByHand(likelihood)
 
     def gradient(p: Parameters, *batch: Any) -> Parameters:
         found = _gated(plain(p, *batch), p, recipe)

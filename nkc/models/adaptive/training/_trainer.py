@@ -10,9 +10,8 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from nkc._training import Parameters, as_array, flushing_denormals, one_thread
+from nkc._training import Parameters, as_array, flushing_denormals, fused, one_thread
 from nkc.models.adaptive._recipe import Recipe
-from nkc.models.adaptive._target import Data
 from nkc.models.adaptive.training._network import LogLikelihood
 
 _CHECKS = 50
@@ -29,21 +28,33 @@ class Objective(NamedTuple):
     rates: dict[str, float]
 
 
+class Data(NamedTuple):
+    """Scaled X (n, dx), the objective's y (n, ...), and weights (n,) of mean 1.
+
+    Each batch moves an exact y afresh by a uniform share of its ``spread`` (n,), so that nothing
+    finer than its rounding can be learnt.
+    """
+
+    X: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray
+    spread: np.ndarray | None = None
+
+
 def train(
     start: Parameters,
     objective: Objective,
     data: Data,
     rows: list[np.ndarray],
     recipe: Recipe,
-    step: float,
-    bounds: np.ndarray,
     rng: np.random.Generator,
     progress: tqdm,
+    stops: np.ndarray | None = None,
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """Each member's best running average of its weights, and validation losses (members, checks).
 
-    ``rows`` are as `_splits.folds` gives them. Targets are spread over their rounding ``step``
-    afresh in every batch, so nothing finer can be learnt.
+    ``rows`` are as `_splits.folds` gives them. Given ``stops``, each member keeps the average at
+    the check of that number instead.
     """
     device = next(iter(start.values())).device
     tensor = partial(torch.as_tensor, dtype=torch.float32, device=device)
@@ -51,8 +62,9 @@ def train(
 
     def batch(chosen: np.ndarray) -> tuple[Tensor, Tensor, Tensor]:
         y = data.y[chosen]
-        if step:
-            y = rng.uniform(*((y + half).clip(*bounds) for half in (-step / 2, step / 2)))
+        if data.spread is not None:
+            move = data.spread[chosen] * rng.random(chosen.shape)
+            y += move if y.ndim == 2 else move[..., None] * [1, 1, 0, 0]
         return tensor(X.take(chosen, axis=0)), tensor(y), tensor(data.weights[chosen])
 
     held, training = rows
@@ -71,7 +83,7 @@ def train(
             x, y, w = batch(chosen)
             optimiser.step(gradient(live, x, y, w / y.shape[1], exact), done)
             # The average spans about the last twentieth of the steps so far.
-            torch._foreach_lerp_([*average.values()], [*live.values()], min(1, 20 / done))
+            fused.move_towards([*average.values()], [*live.values()], min(1, 20 / done))
             if done in checks:
                 gap = likelihood(live, x, y, True) - likelihood(live, x, y, False)
                 exact = exact or bool(gap.mean() > _LARGEST_GAP)
@@ -79,11 +91,15 @@ def train(
                     (likelihood(average, x, y, True) * w).sum(1) for x, y, w in held_batches
                 )
                 history.append(-total / held_weight)
-                better = history[-1] < lowest
+                better = (
+                    history[-1] < lowest if stops is None else tensor(stops) >= len(history) - 1
+                )
                 lowest[better] = history[-1][better]
                 for name, value in average.items():
                     best[name][better] = value[better]
             progress.update()
+            if stops is not None and len(history) > stops.max():
+                break
     losses = as_array(torch.stack(history, 1))
     return {name: as_array(value) for name, value in best.items()}, losses
 
@@ -117,7 +133,7 @@ class _AdamW:
         factor = min(10 * share, (1 + math.cos(math.pi * share)) / 2)
         self._count += 1
         for names, rate, decay in self._groups:
-            torch._fused_adamw_(
+            fused.adamw_step(
                 [self._live[name] for name in names],
                 [gradients[name].contiguous() for name in names],
                 [self._means[name] for name in names],
@@ -129,6 +145,4 @@ class _AdamW:
                 beta2=0.98,
                 weight_decay=decay,
                 eps=1e-8,
-                amsgrad=False,
-                maximize=False,
             )

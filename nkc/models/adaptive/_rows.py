@@ -1,0 +1,56 @@
+"""The rows that one target is fitted to. Each says that the target lies in an interval."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nkc.distribution import Distribution
+
+
+class Rows(NamedTuple):
+    """X (n, dx), and the rest (n,). An exact target has ``low`` equal to ``high``."""
+
+    X: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    weights: np.ndarray
+    groups: np.ndarray | None = None
+    time: np.ndarray | None = None
+
+    @property
+    def exact(self) -> np.ndarray:
+        return self.low == self.high
+
+    @property
+    def y(self) -> np.ndarray:
+        return typical(self.low, self.high)
+
+    def take(self, chosen: Any) -> "Rows":
+        """Some rows, with weights of mean 1."""
+        columns: list[Any] = [None if column is None else column[chosen] for column in self]
+        part = Rows(*columns)
+        return part._replace(weights=part.weights / part.weights.mean())
+
+    def joined(self, validation: "Rows | None") -> "Rows":
+        """The caller's own validation rows settle the split, so groups and times are left out."""
+        if validation is None:
+            return self
+        return Rows(*map(np.concatenate, zip(self[:4], validation[:4], strict=True)))
+
+    def sample(self, most: int) -> "Rows":
+        """The same ones every time."""
+        return self.take(np.random.default_rng(0).permutation(len(self.X))[:most])
+
+    def log_likelihood(self, dist: Distribution) -> float:
+        """The weighted mean of the log-density, or of an interval's log-probability."""
+        scores = dist.logpdf(self.y)
+        if not self.exact.all():
+            mass = dist.sf(self.low) - dist.sf(self.high) + dist.pmf(self.low)
+            scores = np.where(self.exact, scores, np.log(mass.clip(1e-15)))
+        return float(np.average(scores, weights=self.weights))
+
+
+def typical(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """A value that stands for each interval: its middle, or its only finite end."""
+    low, high = np.where(np.isinf(low), high, low), np.where(np.isinf(high), low, high)
+    return low + (high - low) / 2
