@@ -47,6 +47,18 @@ def _forward(network: Network, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, n
     return out[..., 0] + (X @ network.linear)[..., 0], out[..., 1], h
 
 
+def outputs(factor: Factor, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The members' μ, τ and h."""
+    mu, log_scale, h = _forward(factor.density.network, _inputs.squashed(factor.inputs, X))
+    log_scale = np.logaddexp(log_scale, factor.density.least_log_scale)
+    return mu.clip(-1e6, 1e6), np.exp(log_scale.clip(max=10)), h
+
+
+def pooled_scale(mu: np.ndarray, tau: np.ndarray) -> np.ndarray:
+    """Shapes: (M, n) → (n,)."""
+    return np.sqrt(np.mean(tau**2, axis=0) + mu.var(axis=0))
+
+
 def _trust(factor: Factor, rows: np.ndarray) -> np.ndarray:
     """The share (n,) of their usual weight that the networks keep."""
     fallback, outside = factor.fallback, _inputs.distances_outside(factor.inputs, rows[:, :-1])
@@ -62,9 +74,7 @@ def _members(factor: Factor, rows: np.ndarray) -> Members:
         rows[:, :-1],
         len(factor.density.w),
     )
-    mu, log_scale, h = _forward(density.network, _inputs.squashed(factor.inputs, X))
-    mu = mu.clip(-1e6, 1e6)
-    tau = np.exp(np.logaddexp(log_scale, density.least_log_scale).clip(max=10))
+    mu, tau, h = outputs(factor, X)
     log_q = np.empty((count + 1, len(X), len(density.nodes)))
     log_q[-1] = density.log_base
     np.matmul(h, density.w + np.eye(h.shape[2])[-1, :, None] * density.log_base, out=log_q[:-1])
@@ -72,7 +82,7 @@ def _members(factor: Factor, rows: np.ndarray) -> Members:
     trust = _trust(factor, rows)
     kept = trust * (1 - fallback.weight)
     # The fallback's variance, as a share of its full one. It draws in towards the members.
-    near = np.minimum(fallback.ratio**2 * (np.mean(tau**2, 0) + mu.var(0)) / fallback.width**2, 1)
+    near = np.minimum(fallback.ratio * pooled_scale(mu, tau) / fallback.width, 1) ** 2
     share = near + (1 - near) * (1 - trust) / np.maximum(1 - kept, 1e-300)
     mu = np.vstack([mu, (1 - share) * mu.mean(axis=0)])
     location = density.location + density.scale * mu

@@ -22,7 +22,7 @@ class Recipe:
     gate_penalty: float
     kernel_penalty: float
     held_out: int
-    warped_freedom: float = 15
+    warped_freedom: float = 10
     location_and_scale: bool = True
     gates: bool = True
     kernels: bool = True

@@ -17,6 +17,8 @@ _FEW_VALUES = 20
 _SKEWED = 1.5
 # The 99% range over the 90% range: 1.6 for a normal, and 2.5 for a Student-t with ν = 3.
 _HEAVY = 2.4
+# A logarithm holds up to this many times the largest target.
+_HEADROOM = 3
 
 
 class Units(NamedTuple):
@@ -58,7 +60,7 @@ def candidate_warp(rows: Rows, lattice: Lattice | None) -> Warp | None:
             smallest = size[size > 0].min()
             # With no zero among the targets, the knee lies so far down that none is predicted.
             knee = lattice.step if lattice else smallest if size.min() == 0 else smallest / 1000
-            return Warp(0.0, float(knee), float(size.max()))
+            return Warp(0.0, float(knee), _HEADROOM * float(size.max()))
     location, scale, _ = units(y)
     if not lattice and np.ptp(np.quantile(y, [0.005, 0.995])) > _HEAVY * NORMAL_RANGE * scale:
         return Warp(location, scale, float(np.abs(y - location).max()))

@@ -17,7 +17,8 @@ _PROBE_ROWS = 2000
 _PILOT_ROWS, _PILOT_STEPS = 5000, 300
 # In nats. A logarithm keeps the target's sign, so it wins a near tie; an asinh loses one.
 _NEAR_TIE = 0.02
-_BALANCED_ROWS = 10_000
+_MEASURED_ROWS, _BALANCED_ROWS = 200, 10_000
+_FALLBACK = Fallback(weight=0.0, width=1.25, decay=4.0, doubt=0.5, grace=0.05, ratio=np.inf)
 
 
 class Fit(NamedTuple):
@@ -134,9 +135,16 @@ class _Fitter:
         density, losses = self.networks.density(
             self.inputs, rows, validation, bounds, self.lattice, warp
         )
-        n = len(self.rows.X)
-        # At that ratio the fallback adds about a tenth to the members' variance.
-        fallback = Fallback(1 / (n + 1), 1.25, 4.0, 0.5, 0.05, ratio=max(np.sqrt(n / 15), 3.0))
+        # The kernels can draw a peak far narrower than τ, so measure how wide the members are.
+        n, X = len(self.rows.X), rows.sample(_MEASURED_ROWS).X
+        alone = Factor(self.inputs, density, _FALLBACK, bounds)
+        low, high = warp(np.array(_prediction.at(alone, X).interval(0.9)))
+        tau = _prediction.pooled_scale(*_prediction.outputs(alone, X)[:2])
+        width = np.median((high - low) / tau) / (density.scale * _target.NORMAL_RANGE)
+        # At this ratio the fallback adds about a quarter to the members' variance.
+        fallback = replace(
+            _FALLBACK, weight=1 / (n + 1), ratio=float(width * np.sqrt(max(n, 50) / 7))
+        )
         return Fit(Factor(self.inputs, density, fallback, bounds, None, self.lattice), losses)
 
     def _pays(self, warp: Warp, rows: Rows, validation: Rows | None, bounds: np.ndarray) -> bool:
