@@ -108,7 +108,7 @@ class Distribution(ABC):
         out = np.empty(len(self))
         for rows, y, _, weights in self._slices(reach=7, count=1000):
             values = np.asarray(f(y), dtype=float)
-            if values.shape not in (y.shape, ()):
+            if values.shape != y.shape:
                 raise ValueError(f"f must keep the shape {y.shape} of y, not give {values.shape}.")
             out[rows] = (weights * np.where(weights > 0, values, 0)).sum(axis=0)
         return out

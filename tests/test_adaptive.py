@@ -247,24 +247,29 @@ def test_the_training_likelihood_is_the_predicted_one_with_the_right_gradient(rn
     start["alpha"] = np.zeros((2, 3, len(shape.kernels)))
     p = {name: torch.tensor(v + 0.2 * rng.normal(size=v.shape)) for name, v in start.items()}
     X, y = rng.uniform(-1, 1, (6, 1)), rng.uniform(-0.5, 3, 6)
+    # Exact values, intervals within one cell and across many, and one that ends at the bound.
+    upper = np.minimum(y + [0, 0, 0.01, 0.3, 1, 9], 3)
     tables = map(torch.tensor, (shape.nodes, shape.log_base, shape.kernels))
-    likelihood = _network.Likelihood(*tables, -9.0, bounds and torch.tensor(bounds))
+    likelihood = _network.Likelihood(*tables, -9.0)
     first = {name: value[:1].numpy() for name, value in p.items()}
     w, network = first["alpha"] @ shape.kernels, _network.exported(first)
     factor = _state.Factor(
         _inputs.describe(X),
         _state.Density(0, 1, _shape.KNEE, -9.0, shape.nodes, shape.log_base, w, network),
-        _state.Fallback(0, 1, 0, 0),
+        _state.Fallback(0, 1, 0, 0, 0, np.inf),
         np.array(bounds or (-np.inf, np.inf)),
     )
     data = (
         torch.tensor(_inputs.squashed(factor.inputs, X)).expand(2, -1, -1),
-        torch.tensor(y).expand(2, -1),
+        torch.tensor(np.stack([np.c_[y, upper, np.tile(bounds, (6, 1))] if bounds else y] * 2)),
     )
-    exact = _prediction.distribution(factor, np.c_[X, np.zeros(6)], X[:, :0]).logpdf(y)
+    dist = _prediction.at(factor, X)
+    exact = dist.logpdf(y)
+    if bounds:
+        exact[2:] = np.log((dist.cdf(upper) - dist.cdf(y))[2:])
     np.testing.assert_allclose(likelihood(p, *data)[0], exact, atol=1e-6)
     gap = likelihood(p, *data) - likelihood(p, *data, exact=False)
-    assert torch.all((gap > 0) & (gap < 0.02))
+    assert bounds or torch.all((gap > 0) & (gap < 0.02))
 
     def of(*values):
         return likelihood(dict(zip(p, values, strict=True)), *data).sum()
@@ -281,7 +286,7 @@ def test_the_written_gradient_is_autograds(seed, d, depth, exact):
     start["alpha"] = np.zeros((2, d + 1, len(shape.kernels)))
     p = {name: torch.tensor(v + 0.3 * rng.normal(size=v.shape)) for name, v in start.items()}
     tables = map(torch.tensor, (shape.nodes, shape.log_base, shape.kernels))
-    likelihood = _network.Likelihood(*tables, -1.0, None)
+    likelihood = _network.Likelihood(*tables, -1.0)
     batch = rng.normal(size=(2, 7, 3)), 3 * rng.standard_cauchy((2, 7)), rng.random((2, 7))
     batch = [torch.tensor(part) for part in batch]
     torch.testing.assert_close(

@@ -44,7 +44,7 @@ REVISIONS = {
     "NKC": 1,
     "CVAE": 1,
     "LSCDE": 1,
-    "AdaptiveNKC": 2,
+    "AdaptiveNKC": 3,
     "ScoreNetwork": 1,
     "Flow": 1,
     "MixtureNetwork": 1,
