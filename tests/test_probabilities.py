@@ -69,12 +69,16 @@ def law(request, fitted):
     spread = np.ptp(np.quantile(dist.rvs(200, 0), [0, 1]))
     ladder = spread * np.sinh(np.linspace(-16, 16, 40_001)) / 1000
     cells = fitted[0]._factors[0].piles.ends if len(points) else np.empty((0, 2))
-    edges = np.unique(np.r_[ladder, ladder + dist.ppf(0.5), cells.ravel()])
+    cells = cells + np.diff(cells) * [-0.1, 0.1]
+    edges = np.unique(
+        np.r_[ladder, ladder + dist.ppf(0.5), np.linspace(*cells.T, 601).ravel(), points]
+    )
     y = (edges[:-1] + edges[1:]) / 2
     masses, at_points = dist.pdf(y) * np.diff(edges), dist.pmf(points)
     total = masses.sum()
     for (low, high), mass in zip(cells, at_points, strict=True):
-        masses -= mass * np.diff(edges) / (high - low) * ((low < y) & (y < high))
+        inside = (low < y) & (y < high)
+        masses[inside] *= 1 - mass / masses[inside].sum()
     order = np.argsort(np.r_[y, points])
     return dist, np.r_[y, points][order], np.r_[masses, at_points][order], total
 

@@ -16,6 +16,9 @@ _SAME = 1e-7
 # probability of one cell is too small for its rounding to matter.
 _SUMMED = 48
 
+# How far the slope at a cell's edge reaches to each side, as a share of the cell.
+_SLOPE = 0.05
+
 _Inner = TypeVar("_Inner", bound=Distribution)
 
 
@@ -150,6 +153,11 @@ class PointMassDistribution(_Around[Distribution]):
         self._values, self._cells, self._shares_of = values, cells, shares
         self._widths = np.diff(cells)[:, 0]
         self._elements_per_value += len(values)
+        # A cell's edges are slopes, so that a grid can integrate the density. An edge that a
+        # bound has cut short stays sharp, and so do a lattice's.
+        sides = np.abs(cells - values[:, None])
+        sloped = (sides > 0.99 * sides.max(axis=1, keepdims=True)) & (not self._step)
+        self._slopes = np.where(sloped, _SLOPE, _SAME) * self._widths[:, None]
 
     @cached_property
     def _shares(self) -> np.ndarray:
@@ -162,13 +170,14 @@ class PointMassDistribution(_Around[Distribution]):
     def _offsets(self, y: np.ndarray) -> np.ndarray:
         return (y[..., None] - self._values) / self._widths
 
-    def _in_cells(self, y: np.ndarray, slack: float = 0) -> np.ndarray:
-        low, high = self._cells.T + np.array([[-slack], [slack]]) * self._widths
-        return (low <= y[..., None]) & (y[..., None] <= high)
+    def _depth(self, y: np.ndarray) -> np.ndarray:
+        """How far y lies inside each cell (..., K), in reaches of its nearer slope."""
+        return ((y[..., None, None] - self._cells) * [1, -1] / self._slopes).min(axis=-1)
 
     def _logpdf(self, y: np.ndarray) -> np.ndarray:
         with np.errstate(divide="ignore"):
-            spread = np.log(self._mixed(self._in_cells(y) / self._widths, np.zeros(y.shape)))
+            height = np.where(np.abs(self._offsets(y)) <= _SAME, 1, (1 + self._depth(y)) / 2)
+            spread = np.log(self._mixed(height.clip(0, 1) / self._widths, np.zeros(y.shape)))
             return np.logaddexp(spread, np.log(self._shares[-1]) + self._inner._logpdf(y))
 
     def _pmf(self, y: np.ndarray) -> np.ndarray:
@@ -205,7 +214,7 @@ class PointMassDistribution(_Around[Distribution]):
         return self._mixed((self._values - mean[:, None]) ** 2, spread)
 
     def _snapped(self, y: np.ndarray) -> np.ndarray:
-        inside = self._in_cells(y, 0 if self._step else 2 * _SAME)
+        inside = self._depth(y) >= (0 if self._step else -1.001)
         points = self._values[inside.argmax(axis=-1)]
         return np.where(inside.any(axis=-1), points, self._inner._snapped(y))
 
@@ -217,10 +226,10 @@ class PointMassDistribution(_Around[Distribution]):
         for _, part in self._parts():
             for shares, smooth in zip(part._shares.T, part._inner.modes(prominence), strict=True):
                 kept, order = shares >= min(prominence, 1) * shares.max(), np.argsort(-shares[:-1])
-                smooth = smooth[kept[-1] & ~self._in_cells(smooth).any(axis=1)]
+                smooth = smooth[kept[-1] & (self._depth(smooth) < -1).all(axis=1)]
                 found.append(np.r_[self._values[order[kept[order]]], smooth])
         return found
 
     def _outlines(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        sides = self._cells[..., None] + np.multiply.outer(self._widths, [-_SAME, _SAME])[:, None]
+        sides = self._cells[..., None] + self._slopes[..., None] * [-1, 1]
         return self._traced([np.union1d(y, sides) for y, _ in self._inner._outlines()])
