@@ -257,7 +257,7 @@ def test_the_training_likelihood_is_the_predicted_one_with_the_right_gradient(rn
         _inputs.describe(X),
         _state.Density(0, 1, _shape.KNEE, -9.0, shape.nodes, shape.log_base, w, network),
         _state.Fallback(0, 1, 0, 0, 0, np.inf),
-        np.array(bounds or (-np.inf, np.inf)),
+        *[np.array(bounds or (-np.inf, np.inf))] * 2,
     )
     data = (
         torch.tensor(_inputs.squashed(factor.inputs, X)).expand(2, -1, -1),

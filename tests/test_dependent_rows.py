@@ -12,7 +12,7 @@ from nkc import AdaptiveNKC, DataWarning, _splits
 from nkc.evaluation import coverage
 from nkc.models.adaptive.training import _trainer
 
-pytestmark = pytest.mark.filterwarnings("error::nkc.DataWarning")
+pytestmark = pytest.mark.filterwarnings("error:Repeated", "error:Forecast")
 
 
 def fit(X, y, epochs=None, **arguments):

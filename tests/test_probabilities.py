@@ -36,7 +36,7 @@ KINDS = {
     "negative logarithm": (adaptive(), -np.exp(MIDDLE), []),
     "counts": (adaptive(), COUNTS, WHOLE),
     "large counts": (adaptive(), np.round(150 + 40 * MIDDLE), WHOLE),
-    "ratings": (adaptive(), np.round(2 * MIDDLE).clip(-2, 2) / 2, np.arange(-9, 9, 0.5)),
+    "ratings": (adaptive(), np.round(2 * MIDDLE).clip(-2, 2) / 2, np.arange(-99, 99, 0.5)),
     "inflated counts": (adaptive(point_masses=[0, 3]), COUNTS * (U < 0.7), WHOLE),
     "zeros": (adaptive(bounds=(0, None)), np.exp(MIDDLE) * (U < 0.6), [0]),
     "inner point": (adaptive(), np.where(U < 0.3, 0.25, MIDDLE), [0.25]),

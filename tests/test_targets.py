@@ -178,6 +178,15 @@ def test_point_masses_can_be_named_or_switched_off(rng):
     assert not counts.predict_distribution(X).pmf(3).any()
 
 
+@pytest.mark.parametrize("step", [1e-9, 1])
+def test_a_cap_holds_nearly_all_the_mass_but_a_value_beyond_it_is_possible(rng, step):
+    X = rng.normal(size=(500, 1))
+    y = np.minimum(step * np.round((X[:, 0] + rng.normal(size=500)) / step), 1)
+    dist = fit(X, y, {"epochs": 5}).predict_distribution(X)
+    assert dist.sf(1).max() < 1 / 500 and np.isfinite(dist.logpdf(2)).all()
+    assert dist.pmf(1).mean() == pytest.approx(np.mean(y == 1), abs=0.05)
+
+
 def test_each_of_several_targets_keeps_its_kind(rng):
     X, count = rng.normal(size=(200, 1)), rng.poisson(1, 200)
     y = np.c_[count, rng.gamma(count + 1e-99), rng.normal(size=200)]

@@ -39,30 +39,29 @@ class _Table(NamedTuple):
 
 
 class WarpedDistribution(Distribution):
-    """``members`` maps a block of rows to their `Members`; ``bounds`` may be infinite."""
+    """``members`` maps a block of rows to their `Members`. Each has ``bounds`` (M, 2) in y."""
 
     def __init__(
         self,
         rows: np.ndarray,
         members: Callable[[np.ndarray], Members],
-        n_members: int,
         nodes: np.ndarray,
         bounds: np.ndarray,
         warp: Warp,
     ) -> None:
-        super().__init__(rows, 1, 2 * n_members * len(nodes))
-        self._members, self._nodes, self._bounds, self._warp = members, nodes, bounds, warp
-        self._elements_per_value = 4 * n_members
+        super().__init__(rows, 1, 2 * len(bounds) * len(nodes))
+        self._members, self._nodes, self._warp = members, nodes, warp
+        self._bounds, self._cuts = np.array([bounds.min(), bounds.max()]), warp(bounds.T)
+        self._bounded = np.isfinite(bounds).any()
+        self._elements_per_value = 4 * len(bounds)
 
     @cached_property
     def _table(self) -> _Table:
         members, nodes = self._members(self._rows), self._nodes
         log_q = members.log_q
-        ends = np.arcsinh(
-            (self._warp(self._bounds)[:, None, None] - members.location) / members.scale
-        )
+        ends = np.arcsinh((self._cuts[..., None] - members.location) / members.scale)
         ends = ends.clip(nodes[0], nodes[-1])
-        if np.isfinite(self._bounds).any():
+        if self._bounded:
             # Nodes beyond a bound move onto it, which leaves their cells with no width.
             cell = np.searchsorted(nodes[1:-1], ends)
             left, right = (
@@ -90,8 +89,7 @@ class WarpedDistribution(Distribution):
         return cells.mass(np.diff(self._nodes_within(low, high)), log_q[..., :-1], log_q[..., 1:])
 
     def _nodes_within(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-        bounded = np.isfinite(self._bounds).any()
-        return self._nodes.clip(low[..., None], high[..., None]) if bounded else self._nodes
+        return self._nodes.clip(low[..., None], high[..., None]) if self._bounded else self._nodes
 
     def _cell(self, own: np.ndarray, cell: np.ndarray) -> tuple[np.ndarray, ...]:
         """For members of rows, numbered m·n + row: a cell's start, width, log q and rise."""
@@ -125,15 +123,17 @@ class WarpedDistribution(Distribution):
         weights = members.weights.take(own) / below.take(own * size + size - 1)
         with np.errstate(divide="ignore"):
             log_height = np.log(weights / scale) - np.log(np.cosh(v))
+        if self._bounded:
+            low, high = self._cuts.reshape(2, -1, *[1] * t.ndim)
+            log_height[(t < low) | (t > high)] = -np.inf
         return weights * mass, log_q + slope * into + log_height
 
     def _every_row(self, values: np.ndarray) -> np.ndarray:
         return np.broadcast_to(np.arange(len(self)), values.shape)
 
     def _logpdf(self, y: np.ndarray) -> np.ndarray:
-        outside = (y < self._bounds[0]) | (y > self._bounds[1]) | np.isinf(y)
         log_p = logsumexp(self._at(self._warp(y), self._every_row(y))[1], axis=0)
-        return np.where(outside, -np.inf, log_p + self._warp.log_slope(y))
+        return np.where(np.isinf(y), -np.inf, log_p + self._warp.log_slope(y))
 
     def _cdf(self, y: np.ndarray) -> np.ndarray:
         return self._at(self._warp(y), self._every_row(y))[0].sum(axis=0)
@@ -238,7 +238,9 @@ class WarpedDistribution(Distribution):
         members = self._table.members
         # The outermost cells hold no mass to speak of.
         t = members.location + members.scale * np.sinh(self._nodes[1:-1, None, None])
-        y = np.sort(self._unwarped(t.reshape(-1, len(self))), axis=0)
+        cuts = np.unique(self._cuts[np.isfinite(self._cuts)])
+        sides = cuts[:, None, None] + np.array([[-1e-9], [1e-9]]) * members.scale[0]
+        y = self._unwarped(np.vstack([t.reshape(-1, len(self)), *sides]))
         for points, log_p in zip(y.T, self.logpdf(y).T, strict=True):
             points, first = np.unique(points, return_index=True)
             yield points, log_p[first]

@@ -67,7 +67,7 @@ def _factor(old: dict[str, Any]) -> dict[str, Any]:
         piles["points"] = np.full(len(piles["ends"]), np.nan)
         piles["classifier"] = _network(old.pop("classifier"))
     new = {"inputs": inputs, "density": density, "fallback": fallback, "piles": piles}
-    return old | new | {"lattice": None}
+    return old | new | {"outer_bounds": old["bounds"], "lattice": None}
 
 
 def _network(old: dict[str, np.ndarray]) -> dict[str, Any]:

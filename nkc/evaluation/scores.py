@@ -52,8 +52,8 @@ def crps(dist: Distribution, y: ArrayLike) -> float:
     """The mean continuous ranked probability score ∫(F(t) − [y ≤ t])² dt. Lower is better.
 
     It is in the units of y. It equals twice the pinball loss averaged over all levels, and 100
-    levels that crowd towards 0 and 1 give that to about 0.1%. A point mass is summed exactly, unless it
-    is small enough to lie between two levels.
+    levels that crowd towards 0 and 1 give that to about 0.1%. A point mass is summed exactly,
+    unless it is small enough to lie between two levels.
     """
     dist._need_one_target("crps")
     targets, total = observed(dist, y), 0.0

@@ -54,13 +54,19 @@ def cells(
     return (points[:, None] + np.array([-0.5, 0.5]) * width).clip(*bounds)
 
 
-def limits(
+def certain_limits(
     rows: Rows, lattice: Lattice | None, points: np.ndarray, given: np.ndarray
 ) -> np.ndarray:
-    """The bounds given, or else those that the targets show. On a lattice they end whole cells.
+    """The bounds given, and zero below counts, or below a target whose least is a mass at zero."""
+    least = rows.low.min()
+    floored = np.isinf(given[0]) and least >= 0 and bool(lattice or 0 in points)
+    return _whole_cells(np.array([0 if floored else given[0], given[1]]), lattice)
 
-    They show a point mass that no row passes, zero below counts, and a lattice that stops short.
-    """
+
+def likely_limits(
+    rows: Rows, lattice: Lattice | None, points: np.ndarray, certain: np.ndarray
+) -> np.ndarray:
+    """Narrower where no row passes a point mass, or a lattice stops short at a common value."""
     ends = np.array([rows.low.min(), rows.high.max()])
     shown = np.isin(ends, points)
     if lattice:
@@ -69,9 +75,10 @@ def limits(
                 np.sum(np.abs(rows.y - ends[side] - k * inwards) < lattice.step / 2) for k in (0, 1)
             )
             shown[side] |= last >= 10 and last**2 >= _MISSED_ROWS * previous
-        if not shown[0] and ends[0] >= 0:
-            ends[0], shown[0] = 0, True
-    bounds = np.where(np.isinf(given) & shown, ends, given)
+    return np.where(shown, _whole_cells(ends, lattice), certain)
+
+
+def _whole_cells(bounds: np.ndarray, lattice: Lattice | None) -> np.ndarray:
     if not lattice:
         return bounds
     first, last = lattice.index(bounds) + [-1e-7, 1e-7]

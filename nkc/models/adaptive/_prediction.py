@@ -17,9 +17,11 @@ def distribution(factor: Factor, rows: np.ndarray, earlier: np.ndarray) -> Distr
     if earlier.size:
         rows = np.hstack([rows[:, :-1], earlier, rows[:, -1:]])
     density, piles = factor.density, factor.piles
-    count = len(density.w) + 1 + (np.isnan(piles.points).sum() if piles else 0)
-    members = partial(_members, factor)
-    smooth = WarpedDistribution(rows, members, count, density.nodes, factor.bounds, density.warp)
+    flat = np.isnan(piles.points).sum() if piles else 0
+    bounds = np.array([*[factor.bounds] * len(density.w), *[factor.outer_bounds] * (1 + flat)])
+    smooth = WarpedDistribution(
+        rows, partial(_members, factor), density.nodes, bounds, density.warp
+    )
     rest = LatticeDistribution(smooth, factor.lattice) if factor.lattice else smooth
     if not piles or np.isnan(piles.points).all():
         return rest

@@ -108,14 +108,16 @@ class Piles:
 
 @dataclass(frozen=True)
 class Factor:
-    """The model of one target, whose smooth part lies within ``bounds`` (2,).
+    """The model of one target. With a ``lattice``, the target is its smooth part rounded.
 
-    With a ``lattice``, the target is that part rounded.
+    The members lie within ``bounds`` (2,). The fallback lies within ``outer_bounds``, which leave
+    out the limits that the rows only suggest, so a target beyond those is not impossible.
     """
 
     inputs: Inputs
     density: Density
     fallback: Fallback
     bounds: np.ndarray
+    outer_bounds: np.ndarray
     piles: Piles | None = None
     lattice: Lattice | None = None

@@ -95,9 +95,11 @@ class _Fitter:
         left = np.unique(rows.y[~np.isin(rows.y, points)])
         points = np.union1d(points, left if len(left) == 1 else [])
         seen = rows.joined(validation)
-        bounds = _points.limits(seen, lattice, points, self.bounds)
+        outer = _points.certain_limits(seen, lattice, points, self.bounds)
+        bounds = _points.likely_limits(seen, lattice, points, outer)
         if not len(points) + len(flat):
-            return self._balanced(self._smooth(rows, validation, bounds))
+            factor, losses = self._smooth(rows, validation, bounds)
+            return self._balanced(Fit(replace(factor, outer_bounds=outer), losses))
         ranges = np.vstack([np.c_[points, points], flat])
 
         def labelled(part: Rows) -> Rows:
@@ -121,7 +123,8 @@ class _Fitter:
                     bounds[side] = cell[1 - side]
         factor, losses = self._smooth(rows, validation, bounds)
         points = np.r_[points, np.full(len(flat), np.nan)]
-        factor = replace(factor, piles=Piles(ends, points, shares, _piles.EDGE_SLOPE, classifier))
+        piles = Piles(ends, points, shares, _piles.EDGE_SLOPE, classifier)
+        factor = replace(factor, piles=piles, outer_bounds=outer)
         in_piles = class_losses.min(axis=1, keepdims=True) + shares[:-1] @ np.log(np.diff(ends))
         return self._balanced(Fit(factor, shares[-1] * losses + in_piles))
 
@@ -137,7 +140,7 @@ class _Fitter:
         )
         # The kernels can draw a peak far narrower than τ, so measure how wide the members are.
         n, X = len(self.rows.X), rows.sample(_MEASURED_ROWS).X
-        alone = Factor(self.inputs, density, _FALLBACK, bounds)
+        alone = Factor(self.inputs, density, _FALLBACK, bounds, bounds)
         low, high = warp(np.array(_prediction.at(alone, X).interval(0.9)))
         tau = _prediction.pooled_scale(*_prediction.outputs(alone, X)[:2])
         width = np.median((high - low) / tau) / (density.scale * _target.NORMAL_RANGE)
@@ -145,7 +148,7 @@ class _Fitter:
         fallback = replace(
             _FALLBACK, weight=1 / (n + 1), ratio=float(width * np.sqrt(max(n, 50) / 7))
         )
-        return Fit(Factor(self.inputs, density, fallback, bounds, None, self.lattice), losses)
+        return Fit(replace(alone, fallback=fallback, lattice=self.lattice), losses)
 
     def _pays(self, warp: Warp, rows: Rows, validation: Rows | None, bounds: np.ndarray) -> bool:
         """Whether a short fit does better on held-out rows with the warp than without."""
