@@ -66,6 +66,7 @@ parts:
       - file: book/commands
       - file: book/package
       - file: book/howto
+      - file: book/targets
       - file: book/models
   - caption: Reference
     chapters:

@@ -16,9 +16,6 @@ _SAME = 1e-7
 # probability of one cell is too small for its rounding to matter.
 _SUMMED = 48
 
-# How far the slope at a cell's edge reaches to each side, as a share of the cell.
-_SLOPE = 0.05
-
 _Inner = TypeVar("_Inner", bound=Distribution)
 
 
@@ -140,6 +137,7 @@ class PointMassDistribution(_Around[Distribution]):
     """K increasing ``values``, with ``cells`` (K, 2) around them, beside a ``rest``.
 
     ``shares`` maps n rows to the probabilities (K + 1, n) of each value and then of the rest.
+    The slope at a cell's edge reaches to each side by the share ``blur`` of the cell.
     """
 
     def __init__(
@@ -147,6 +145,7 @@ class PointMassDistribution(_Around[Distribution]):
         rest: Distribution,
         values: np.ndarray,
         cells: np.ndarray,
+        blur: float,
         shares: Callable[[np.ndarray], np.ndarray],
     ) -> None:
         super().__init__(rest)
@@ -157,7 +156,7 @@ class PointMassDistribution(_Around[Distribution]):
         # bound has cut short stays sharp, and so do a lattice's.
         sides = np.abs(cells - values[:, None])
         sloped = (sides > 0.99 * sides.max(axis=1, keepdims=True)) & (not self._step)
-        self._slopes = np.where(sloped, _SLOPE, _SAME) * self._widths[:, None]
+        self._slopes = np.where(sloped, blur, _SAME) * self._widths[:, None]
 
     @cached_property
     def _shares(self) -> np.ndarray:

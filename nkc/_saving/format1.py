@@ -64,7 +64,7 @@ def _factor(old: dict[str, Any]) -> dict[str, Any]:
     if "piles" in old:
         del old["classifier"]["alpha"]
         piles = {"ends": old.pop("piles"), "shares": old.pop("class_shares"), "edge_slope": 40.0}
-        piles["points"] = np.full(len(piles["ends"]), np.nan)
+        piles |= {"points": np.full(len(piles["ends"]), np.nan), "blur": 0.0}
         piles["classifier"] = _network(old.pop("classifier"))
     new = {"inputs": inputs, "density": density, "fallback": fallback, "piles": piles}
     return old | new | {"outer_bounds": old["bounds"], "lattice": None}

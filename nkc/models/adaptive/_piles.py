@@ -19,6 +19,7 @@ LEAST_EVIDENCE, _LEAST_GAIN_PER_ROW = 10, 0.01
 _LEAST_OTHER_VALUES = 10
 # A pile's log-density falls by this much for each unit of v beyond its edge at |v| = 1.
 EDGE_SLOPE = 40.0
+BLUR = 0.05
 
 
 def find(y: np.ndarray) -> np.ndarray:

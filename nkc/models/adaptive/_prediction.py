@@ -27,7 +27,7 @@ def distribution(factor: Factor, rows: np.ndarray, earlier: np.ndarray) -> Distr
         return rest
     own = np.flatnonzero(~np.isnan(piles.points))
     shares = partial(_point_shares, factor, piles)
-    return PointMassDistribution(rest, piles.points[own], piles.ends[own], shares)
+    return PointMassDistribution(rest, piles.points[own], piles.ends[own], piles.blur, shares)
 
 
 def at(factor: Factor, X: np.ndarray) -> Distribution:

@@ -96,13 +96,15 @@ class Piles:
     A pile is a point mass if it has a value in ``points`` (K,), and otherwise that holds NaN.
 
     ``shares`` (K + 1,) are the overall probabilities; the last is that of no pile. Beyond its
-    edge at |v| = 1, a pile's log-density falls by ``edge_slope`` for each unit of v.
+    edge at |v| = 1, a pile's log-density falls by ``edge_slope`` for each unit of v. The
+    edges of a point mass's cell slope over the share ``blur`` of it to each side.
     """
 
     ends: np.ndarray
     points: np.ndarray
     shares: np.ndarray
     edge_slope: float
+    blur: float
     classifier: Network
 
 

@@ -123,7 +123,7 @@ class _Fitter:
                     bounds[side] = cell[1 - side]
         factor, losses = self._smooth(rows, validation, bounds)
         points = np.r_[points, np.full(len(flat), np.nan)]
-        piles = Piles(ends, points, shares, _piles.EDGE_SLOPE, classifier)
+        piles = Piles(ends, points, shares, _piles.EDGE_SLOPE, _piles.BLUR, classifier)
         factor = replace(factor, piles=piles, outer_bounds=outer)
         in_piles = class_losses.min(axis=1, keepdims=True) + shares[:-1] @ np.log(np.diff(ends))
         return self._balanced(Fit(factor, shares[-1] * losses + in_piles))
