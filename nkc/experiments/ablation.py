@@ -20,7 +20,8 @@ class Step(NamedTuple):
 
 
 def _adaptive(description: str, d: int = 8, n_members: int = 1, **recipe: object) -> Step:
-    return Step(description, "AdaptiveNKC", {"d": d, "n_members": n_members, "recipe": recipe})
+    settings = {"d": d, "n_members": n_members, "guides": False, "recipe": recipe}
+    return Step(description, "AdaptiveNKC", settings)
 
 
 _PLAIN = {"location_and_scale": False, "gates": False}

@@ -39,7 +39,7 @@ METHODS: dict[str, tuple[Any, Settings]] = {
     "LSCDE": (LSCDE, {"n_centers": 100}),
     "RNADE": (RNADE, {}),
     "NKC": (NKC, {}),
-    "AdaptiveNKC": (AdaptiveNKC, {}),
+    "AdaptiveNKC": (AdaptiveNKC, {"guides": False}),
 }
 VARIANTS = ("published", "cleaned")
 # The smallest penalty that KCEF is offered.

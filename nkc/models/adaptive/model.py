@@ -62,6 +62,7 @@ class AdaptiveNKC(ConditionalDensityEstimator):
         epochs: int | None = None,
         bounds: Any = None,
         point_masses: Any = "auto",
+        guides: Any = "auto",
         device: str = "cpu",
         verbose: bool = True,
         random_state: Seed = None,
@@ -71,6 +72,7 @@ class AdaptiveNKC(ConditionalDensityEstimator):
         self.epochs = epochs
         self.bounds = bounds
         self.point_masses = point_masses
+        self.guides = guides
         self.device = device
         self.verbose = verbose
         self.random_state = random_state
