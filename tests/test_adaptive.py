@@ -277,20 +277,34 @@ def test_the_training_likelihood_is_the_predicted_one_with_the_right_gradient(rn
     assert torch.autograd.gradcheck(of, [value.requires_grad_() for value in p.values()])
 
 
+def random_intervals(rng, y):
+    """Exact values, parts of one cell, wide and open intervals; each bound near, met or absent."""
+    high = y + rng.choice([0, 0.01, 2, 1e12], y.shape)
+    low = np.where(rng.random(y.shape) < 0.15, -1e12, y)
+    below, above = rng.choice([0, 0.5, 1e12], (2, *y.shape))
+    return np.stack([low, high, low - below, high + above + (low == high)], axis=2)
+
+
 @given(
-    seed=st.integers(0, 2**32), d=st.integers(0, 3), depth=st.integers(1, 3), exact=st.booleans()
+    seed=st.integers(0, 2**32),
+    d=st.integers(0, 3),
+    depth=st.integers(1, 3),
+    exact=st.booleans(),
+    intervals=st.booleans(),
 )
-def test_the_written_gradient_is_autograds(seed, d, depth, exact):
+def test_the_written_gradient_is_autograds(seed, d, depth, exact, intervals):
     rng, shape = np.random.default_rng(seed), _shape.make_shape(12)
     start = _network.initial_parameters(2, [3, *[5] * depth], d, rng)
     start["alpha"] = np.zeros((2, d + 1, len(shape.kernels)))
     p = {name: torch.tensor(v + 0.3 * rng.normal(size=v.shape)) for name, v in start.items()}
     tables = map(torch.tensor, (shape.nodes, shape.log_base, shape.kernels))
     likelihood = _network.Likelihood(*tables, -1.0)
-    batch = rng.normal(size=(2, 7, 3)), 3 * rng.standard_cauchy((2, 7)), rng.random((2, 7))
-    batch = [torch.tensor(part) for part in batch]
+    y = 3 * rng.standard_cauchy((2, 7))
+    y = random_intervals(rng, y.clip(-100, 100)) if intervals else y
+    batch = [torch.tensor(part) for part in (rng.normal(size=(2, 7, 3)), y, rng.random((2, 7)))]
+    by_hand = _gradient.ByHandOnIntervals if intervals else _gradient.ByHand
     torch.testing.assert_close(
-        _gradient.ByHand(likelihood)(p, *batch, exact),
+        by_hand(likelihood)(p, *batch, exact),
         _gradient.by_autograd(likelihood, p, *batch, exact),
         atol=1e-5,
         rtol=1e-5,

@@ -1,12 +1,11 @@
 """What training maximises: a log-likelihood with its gradient, penalties and frozen parts."""
 
-from functools import partial
 from typing import Any
 
 from nkc._training import Parameters
 from nkc.models.adaptive._recipe import Recipe
 from nkc.models.adaptive.training import _classifier
-from nkc.models.adaptive.training._gradient import ByHand, by_autograd
+from nkc.models.adaptive.training._gradient import ByHand, ByHandOnIntervals, by_autograd
 from nkc.models.adaptive.training._network import Likelihood
 from nkc.models.adaptive.training._trainer import Objective
 
@@ -16,7 +15,7 @@ def of_density(likelihood: Likelihood, recipe: Recipe, intervals: bool) -> Objec
 
     A part that the recipe switches off gets no gradient, and has no effect at its starting value.
     """
-    plain = partial(by_autograd, likelihood) if intervals else ByHand(likelihood)
+    plain = (ByHandOnIntervals if intervals else ByHand)(likelihood)
 
     def gradient(p: Parameters, *batch: Any) -> Parameters:
         found = _gated(plain(p, *batch), p, recipe)
