@@ -50,3 +50,28 @@ def folds(
         np.stack([np.resize(order[side[order]], max(map(np.sum, part))) for side in part])
         for part in zip(*sides, strict=True)
     ]
+
+
+def crossed(
+    n: int,
+    parts: int,
+    rng: np.random.Generator,
+    groups: np.ndarray | None = None,
+    time: np.ndarray | None = None,
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Pairs of held-out rows and the rows that may predict them: of other groups, and earlier.
+
+    A row is held out at most once. It never is if nothing may predict it, as in the first period.
+    """
+    labels = np.arange(n) if groups is None else np.unique(groups, return_inverse=True)[1]
+    side = rng.permutation(labels.max() + 1)[labels] % (parts if time is None else 2)
+    period = np.zeros(n, int) if time is None else np.searchsorted(np.sort(time), time) * parts // n
+    if time is not None and groups is None:
+        side[:] = 0
+    pairs = []
+    for own, now in np.unique(np.c_[side, period], axis=0):
+        others = np.ones(n, bool) if time is not None and groups is None else side != own
+        train = np.flatnonzero(others & ((period < now) | (time is None)))
+        if len(train) > 1:
+            pairs.append((np.flatnonzero((side == own) & (period == now)), train))
+    return pairs

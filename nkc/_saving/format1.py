@@ -18,7 +18,7 @@ def upgrade(model: Saved) -> None:
     if model.name == "NKC":
         model.settings.setdefault("w0", False)
     if model.name == "AdaptiveNKC":
-        model.settings["point_masses"] = "auto"
+        model.settings |= {"point_masses": "auto", "guides": False}
     state = model.state
     if "n_features_in_" not in state:
         return  # The estimator that a Chain copies is seldom fitted.
@@ -58,6 +58,7 @@ def _factor(old: dict[str, Any]) -> dict[str, Any]:
     density |= {"location": old.pop("y_location"), "scale": old.pop("y_scale"), "knee": 3.0}
     density["network"] = _network(old.pop("network"))
     density |= {"warp": {"origin": 0.0, "knee": 1.0, "reach": 0.0}, "trend": None}
+    density |= {"shares": np.full(len(density["w"]), 1 / len(density["w"])), "guide": None}
     fallback = {"weight": 1 / (old.pop("n_rows") + 1), "width": 1.25, "decay": 4.0, "doubt": 0.5}
     fallback |= {"grace": 0.0, "ratio": np.inf}
     piles = None

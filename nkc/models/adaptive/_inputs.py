@@ -20,10 +20,14 @@ def describe(X: np.ndarray, stopped: np.ndarray | bool = False) -> Inputs:
     return Inputs(low, high, median, scale, np.where(stopped, 0, np.full(len(low), _MARGIN)), KNEE)
 
 
+def clipped(inputs: Inputs, X: np.ndarray) -> np.ndarray:
+    margin = inputs.margin * (inputs.high - inputs.low)
+    return X.clip(inputs.low - margin, inputs.high + margin)
+
+
 def squashed(inputs: Inputs, X: np.ndarray) -> np.ndarray:
     """Robustly scaled, then 3·asinh(z/3), so that a wild input cannot swamp a layer."""
-    margin = inputs.margin * (inputs.high - inputs.low)
-    z = X.clip(inputs.low - margin, inputs.high + margin)
+    z = clipped(inputs, X)
     z -= inputs.location
     z /= inputs.knee * inputs.scale
     return np.multiply(np.arcsinh(z, out=z), inputs.knee, out=z)

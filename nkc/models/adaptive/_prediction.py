@@ -8,7 +8,7 @@ from scipy.special import softmax
 from nkc._distributions.discrete import LatticeDistribution, PointMassDistribution
 from nkc._distributions.warped import Members, WarpedDistribution
 from nkc.distribution import Distribution
-from nkc.models.adaptive import _inputs
+from nkc.models.adaptive import _guide, _inputs
 from nkc.models.adaptive._state import Factor, Network, Piles
 
 
@@ -51,14 +51,17 @@ def _forward(network: Network, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, n
 
 def outputs(factor: Factor, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The members' μ, τ and h."""
-    mu, log_scale, h = _forward(factor.density.network, _inputs.squashed(factor.inputs, X))
+    seen = _inputs.squashed(factor.inputs, X)
+    if guide := factor.density.guide:
+        seen = np.c_[seen, _guide.features(guide, factor.inputs, X)]
+    mu, log_scale, h = _forward(factor.density.network, seen)
     log_scale = np.logaddexp(log_scale, factor.density.least_log_scale)
     return mu.clip(-1e6, 1e6), np.exp(log_scale.clip(max=10)), h
 
 
-def pooled_scale(mu: np.ndarray, tau: np.ndarray) -> np.ndarray:
-    """Shapes: (M, n) → (n,)."""
-    return np.sqrt(np.mean(tau**2, axis=0) + mu.var(axis=0))
+def pooled_scale(shares: np.ndarray, mu: np.ndarray, tau: np.ndarray) -> np.ndarray:
+    """Shapes: (M,), and (M, n) twice → (n,)."""
+    return np.sqrt(shares @ (tau**2 + (mu - shares @ mu) ** 2))
 
 
 def _trust(factor: Factor, rows: np.ndarray) -> np.ndarray:
@@ -70,23 +73,19 @@ def _trust(factor: Factor, rows: np.ndarray) -> np.ndarray:
 
 def _members(factor: Factor, rows: np.ndarray) -> Members:
     """The networks' densities, the fallback, and the piles that are no point masses."""
-    density, fallback, X, count = (
-        factor.density,
-        factor.fallback,
-        rows[:, :-1],
-        len(factor.density.w),
-    )
+    density, fallback, X = factor.density, factor.fallback, rows[:, :-1]
     mu, tau, h = outputs(factor, X)
-    log_q = np.empty((count + 1, len(X), len(density.nodes)))
+    log_q = np.empty((len(mu) + 1, len(X), len(density.nodes)))
     log_q[-1] = density.log_base
     np.matmul(h, density.w + np.eye(h.shape[2])[-1, :, None] * density.log_base, out=log_q[:-1])
 
     trust = _trust(factor, rows)
     kept = trust * (1 - fallback.weight)
     # The fallback's variance, as a share of its full one. It draws in towards the members.
-    near = np.minimum(fallback.ratio * pooled_scale(mu, tau) / fallback.width, 1) ** 2
+    pooled = pooled_scale(density.shares, mu, tau)
+    near = np.minimum(fallback.ratio * pooled / fallback.width, 1) ** 2
     share = near + (1 - near) * (1 - trust) / np.maximum(1 - kept, 1e-300)
-    mu = np.vstack([mu, (1 - share) * mu.mean(axis=0)])
+    mu = np.vstack([mu, (1 - share) * (density.shares @ mu)])
     location = density.location + density.scale * mu
     scale = density.scale * np.vstack([tau, fallback.width * np.sqrt(share)])
     if trend := density.trend:
@@ -95,7 +94,7 @@ def _members(factor: Factor, rows: np.ndarray) -> Members:
         ahead = np.abs(clock - clock.clip(low, high)) / (high - low)
         location += trend.slope * (clock - trend.origin)
         scale = np.sqrt(scale**2 + trend.drift * ahead * (1 + ahead))
-    weights = np.vstack([*[kept / count] * count, 1 - kept])
+    weights = np.vstack([np.outer(density.shares, kept), 1 - kept])
     members = Members(weights, location, density.knee * scale, log_q)
     if not (piles := factor.piles) or not (flat := np.isnan(piles.points)).any():
         return members

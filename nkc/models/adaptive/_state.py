@@ -53,10 +53,75 @@ class Trend:
 
 
 @dataclass(frozen=True)
+class Views:
+    """The f columns that a guide sees: inputs, ranks and contrasts.
+
+    These are the ``kept`` inputs as the networks see them; each ``ranked`` input, interpolated
+    from the first row of its ``ranks`` to the second; and (x − ``centre``) · ``contrasts``.
+    """
+
+    kept: np.ndarray
+    ranked: list[int]
+    ranks: list[np.ndarray]
+    centre: np.ndarray
+    contrasts: np.ndarray
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A sum of C terms (a · (1 + r + r²/3) + b) · exp(−r): Matérn 5/2 and 1/2.
+
+    Each has ``variances`` (C, 2), which are a and b, and measures r between views times its
+    ``rates`` (C, f). A row of weight 1 has the variance ``noise`` besides.
+    """
+
+    rates: np.ndarray
+    variances: np.ndarray
+    noise: float
+
+
+@dataclass(frozen=True)
+class Process:
+    """A Gaussian process in each leaf of a complete binary tree.
+
+    From node i a row goes to 2i + 2 if its views times ``axes[i]`` exceed ``cuts[i]``, and else
+    to 2i + 1. Leaf j has the ``centres`` (N, f) and ``coefficients`` (N, K) from ``starts[j]`` on.
+    """
+
+    kernel: Kernel
+    axes: np.ndarray
+    cuts: np.ndarray
+    starts: np.ndarray
+    centres: np.ndarray
+    coefficients: np.ndarray
+
+
+@dataclass(frozen=True)
+class Guide:
+    """Regressors of knee · asinh(u/knee), for a target u in the networks' units.
+
+    ``blend`` weighs a line and the process. If the target has only a few ``values``, the process
+    regresses their indicators too, and the mean under a softmax of that ``sharpness`` is a third.
+    """
+
+    views: Views
+    process: Process
+    slopes: np.ndarray
+    intercept: float
+    values: np.ndarray
+    sharpness: float
+    knee: float
+    blend: np.ndarray
+    sign_means: np.ndarray
+    sign_scales: np.ndarray
+
+
+@dataclass(frozen=True)
 class Density:
     """The members. In units of ``scale`` about ``location``, warp(y) = μ + knee · τ · sinh(v).
 
     At the ``nodes`` (G,), the log-density of v is ``log_base`` (G,) + h·``w`` (M, d + 1, G).
+    The members have the ``shares`` (M,) of the mixture. A ``guide`` gives them further inputs.
     """
 
     location: float
@@ -67,8 +132,10 @@ class Density:
     log_base: np.ndarray
     w: np.ndarray
     network: Network
+    shares: np.ndarray
     warp: Warp = Warp()
     trend: Trend | None = None
+    guide: Guide | None = None
 
 
 @dataclass(frozen=True)

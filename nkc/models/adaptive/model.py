@@ -135,7 +135,7 @@ class AdaptiveNKC(ConditionalDensityEstimator):
                 fits = []
                 for j, rows in enumerate(links):
                     own = held and _link(j, held[0], held[1], held[1], np.ones(len(held[0])))
-                    fits.append(_fitting.fit(networks, rows, own, bounds[j], points[j]))
+                    fits.append(_fitting.fit(networks, rows, own, bounds[j], points[j], bool(self.guides)))
             self._factors = [fit.factor for fit in fits]
             # A factor with piles trains on fewer rows, and may have made fewer checks.
             checks = min(fit.losses.shape[1] for fit in fits)

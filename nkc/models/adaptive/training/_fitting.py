@@ -10,8 +10,9 @@ from nkc._distributions.discrete import Lattice
 from nkc._distributions.warp import Warp
 from nkc.models.adaptive import _inputs, _piles, _points, _prediction, _target, _time
 from nkc.models.adaptive._rows import Rows
-from nkc.models.adaptive._state import Factor, Fallback, Inputs, Piles
-from nkc.models.adaptive.training._networks import Networks
+from nkc.models.adaptive._state import Density, Factor, Fallback, Inputs, Piles
+from nkc.models.adaptive.training import _guided
+from nkc.models.adaptive.training._networks import Networks, Smooth
 
 _PROBE_ROWS = 2000
 _PILOT_ROWS, _PILOT_STEPS = 5000, 300
@@ -24,6 +25,7 @@ _FALLBACK = Fallback(weight=0.0, width=1.25, decay=4.0, doubt=0.5, grace=0.05, r
 class Fit(NamedTuple):
     factor: Factor
     losses: np.ndarray
+    smooth: Smooth
 
 
 def fit(
@@ -32,6 +34,7 @@ def fit(
     validation: Rows | None,
     bounds: np.ndarray,
     point_masses: np.ndarray | bool,
+    guided: bool,
 ) -> Fit:
     """``point_masses`` are the values, or True to search for them, or False for a smooth fit."""
     # The bar began with one training for each target, and every training adds its own steps.
@@ -58,7 +61,7 @@ def fit(
             )
             # A flat pile can be worse than a blunt peak, if its rows are not spread evenly.
             best = max(best, fitter.around(*more), key=lambda it: _score(it.factor, probes))
-    return best
+    return fitter.guided(best) if guided else best
 
 
 def _lattice(rows: Rows) -> Lattice | None:
@@ -98,8 +101,8 @@ class _Fitter:
         outer = _points.certain_limits(seen, lattice, points, self.bounds)
         bounds = _points.likely_limits(seen, lattice, points, outer)
         if not len(points) + len(flat):
-            factor, losses = self._smooth(rows, validation, bounds)
-            return self._balanced(Fit(replace(factor, outer_bounds=outer), losses))
+            fit = self._smooth(rows, validation, bounds)
+            return self._balanced(fit._replace(factor=replace(fit.factor, outer_bounds=outer)))
         ranges = np.vstack([np.c_[points, points], flat])
 
         def labelled(part: Rows) -> Rows:
@@ -121,12 +124,20 @@ class _Fitter:
                 # The smooth part has no business in the cell of a point mass at its end.
                 for cell in ends[np.isclose(ends[:, side], bounds[side], rtol=1e-12)]:
                     bounds[side] = cell[1 - side]
-        factor, losses = self._smooth(rows, validation, bounds)
+        factor, losses, smooth = self._smooth(rows, validation, bounds)
         points = np.r_[points, np.full(len(flat), np.nan)]
         piles = Piles(ends, points, shares, _piles.EDGE_SLOPE, _piles.BLUR, classifier)
         factor = replace(factor, piles=piles, outer_bounds=outer)
         in_piles = class_losses.min(axis=1, keepdims=True) + shares[:-1] @ np.log(np.diff(ends))
-        return self._balanced(Fit(factor, shares[-1] * losses + in_piles))
+        return self._balanced(Fit(factor, shares[-1] * losses + in_piles, smooth))
+
+    def guided(self, fit: Fit) -> Fit:
+        density = _guided.joined(self.networks, self.inputs, fit.smooth)
+        if not density.guide:
+            return fit
+        fallback = self._fallback(density, fit.smooth.training, fit.factor.bounds)
+        factor = replace(fit.factor, density=density, fallback=fallback)
+        return self._balanced(fit._replace(factor=factor))
 
     def _smooth(self, rows: Rows, validation: Rows | None, bounds: np.ndarray) -> Fit:
         warp = _target.candidate_warp(rows, self.lattice)
@@ -135,20 +146,20 @@ class _Fitter:
         return self._warped(warp, rows, validation, bounds)
 
     def _warped(self, warp: Warp, rows: Rows, validation: Rows | None, bounds: np.ndarray) -> Fit:
-        density, losses = self.networks.density(
-            self.inputs, rows, validation, bounds, self.lattice, warp
-        )
+        smooth = self.networks.density(self.inputs, rows, validation, bounds, self.lattice, warp)
+        fallback = self._fallback(smooth.density, rows, bounds)
+        factor = Factor(self.inputs, smooth.density, fallback, bounds, bounds, None, self.lattice)
+        return Fit(factor, smooth.losses, smooth)
+
+    def _fallback(self, density: Density, rows: Rows, bounds: np.ndarray) -> Fallback:
         # The kernels can draw a peak far narrower than τ, so measure how wide the members are.
         n, X = len(self.rows.X), rows.sample(_MEASURED_ROWS).X
         alone = Factor(self.inputs, density, _FALLBACK, bounds, bounds)
-        low, high = warp(np.array(_prediction.at(alone, X).interval(0.9)))
-        tau = _prediction.pooled_scale(*_prediction.outputs(alone, X)[:2])
+        low, high = density.warp(np.array(_prediction.at(alone, X).interval(0.9)))
+        tau = _prediction.pooled_scale(density.shares, *_prediction.outputs(alone, X)[:2])
         width = np.median((high - low) / tau) / (density.scale * _target.NORMAL_RANGE)
         # At this ratio the fallback adds about a quarter to the members' variance.
-        fallback = replace(
-            _FALLBACK, weight=1 / (n + 1), ratio=float(width * np.sqrt(max(n, 50) / 7))
-        )
-        return Fit(replace(alone, fallback=fallback, lattice=self.lattice), losses)
+        return replace(_FALLBACK, weight=1 / (n + 1), ratio=float(width * np.sqrt(max(n, 50) / 7)))
 
     def _pays(self, warp: Warp, rows: Rows, validation: Rows | None, bounds: np.ndarray) -> bool:
         """Whether a short fit does better on held-out rows with the warp than without."""
@@ -199,7 +210,7 @@ class _Fitter:
         before = surplus(0)
         most = -np.sign(before) * 3 / np.sqrt(max(smooth_rows, 20))
         change = abs(before - surplus(most))
-        return Fit(tilted(most * abs(before) / max(change, abs(before), 1e-300)), fit.losses)
+        return fit._replace(factor=tilted(most * abs(before) / max(change, abs(before), 1e-300)))
 
 
 def _can_train(rows: Rows, kept: np.ndarray) -> bool:

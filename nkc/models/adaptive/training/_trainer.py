@@ -41,6 +41,14 @@ class Data(NamedTuple):
     spread: np.ndarray | None = None
 
 
+class Trained(NamedTuple):
+    """Validation gives the ``losses`` (members, checks), and each row's score (members, rows)."""
+
+    parameters: dict[str, np.ndarray]
+    losses: np.ndarray
+    scores: np.ndarray
+
+
 def train(
     start: Parameters,
     objective: Objective,
@@ -50,8 +58,8 @@ def train(
     rng: np.random.Generator,
     progress: tqdm,
     stops: np.ndarray | None = None,
-) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """Each member's best running average of its weights, and validation losses (members, checks).
+) -> Trained:
+    """Each member's best running average of its weights.
 
     ``rows`` are as `_splits.folds` gives them. Given ``stops``, each member keeps the average at
     the check of that number instead.
@@ -100,8 +108,9 @@ def train(
             progress.update()
             if stops is not None and len(history) > stops.max():
                 break
-    losses = as_array(torch.stack(history, 1))
-    return {name: as_array(value) for name, value in best.items()}, losses
+        scores = torch.cat([likelihood(best, x, y, True) for x, y, _ in held_batches], 1)
+    parameters = {name: as_array(value) for name, value in best.items()}
+    return Trained(parameters, as_array(torch.stack(history, 1)), as_array(scores))
 
 
 def _batches(rows: np.ndarray, size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:

@@ -1,0 +1,81 @@
+"""Members that start from a guide's prediction, and their share of the mixture."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from nkc.models.adaptive import _guide, _target
+from nkc.models.adaptive._state import Density, Inputs, Network
+from nkc.models.adaptive.training import _guiding
+from nkc.models.adaptive.training._networks import Networks, Smooth
+
+_STEPS = 0.4
+_MEMBERS = 1.0
+_LEAST_SHARE = 0.03
+
+
+def joined(networks: Networks, inputs: Inputs, smooth: Smooth) -> Density:
+    """The density with guided members beside its own, or as it was if they would not pay."""
+    plain, task, n = smooth.density, smooth.task, len(smooth.training.X)
+    guide, extra = _guiding.fit(inputs, smooth.training, task.u[:n], networks.rng)
+    extra = np.vstack([extra, _guide.features(guide, inputs, task.rows.X[n:])])
+
+    # They train in units of what the guide leaves, which may be a tiny part of the target.
+    offset = extra[:, 0]
+    cell = np.diff(task.ends[task.rows.exact, :2]).ravel()
+    left = np.ptp(np.quantile((task.u - offset)[:n], [0.05, 0.95])) / _target.NORMAL_RANGE
+    unit = max(left, np.exp(task.least_log_scale), np.median(cell) / 4 if len(cell) else 0)
+    count = max(1, round(_MEMBERS * networks.members))
+    own = task._replace(
+        X=np.c_[task.X, extra],
+        ends=(task.ends - offset[:, None]) / unit,
+        least_log_scale=task.least_log_scale - float(np.log(unit)),
+        folds=[part[:count] for part in task.folds],
+    )
+    recipe = networks.recipe_for(n)
+    recipe = replace(recipe, steps=int(_STEPS * recipe.steps) + 1)
+    network, w, trained = replace(networks, members=count).members_for(own, recipe)
+
+    held = own.folds[0]
+    gains = trained.scores - np.log(unit) * task.by_density[held] - smooth.scores[:count]
+    share = _share(np.nan_to_num(gains).ravel(), task.rows.weights[held].ravel())
+    if share < _LEAST_SHARE:
+        return plain
+    return replace(
+        plain,
+        network=_stacked(plain.network, _in_plain_units(network, unit, task.X.shape[1])),
+        w=np.concatenate([plain.w, w]),
+        shares=np.r_[(1 - share) * plain.shares, np.full(count, share / count)],
+        guide=guide,
+    )
+
+
+def _share(gains: np.ndarray, weights: np.ndarray) -> float:
+    """The mixture's weight that is best on rows where the guided members gain so many nats."""
+
+    def loss(share: float) -> float:
+        return -weights @ np.logaddexp(np.log(share) + gains, np.log1p(-share))
+
+    return float(minimize_scalar(loss, bounds=(1e-3, 1 - 1e-3)).x)
+
+
+def _in_plain_units(network: Network, unit: float, offset_column: int) -> Network:
+    """μ becomes offset + unit · μ, and τ becomes unit · τ."""
+    weight, bias, linear = network.weights[-1].copy(), network.biases[-1].copy(), network.linear
+    weight[..., 0] *= unit
+    bias[..., 0] *= unit
+    bias[..., 1] += np.log(unit)
+    linear = unit * linear + np.eye(linear.shape[1])[:, [offset_column]]
+    return Network([*network.weights[:-1], weight], [*network.biases[:-1], bias], linear)
+
+
+def _stacked(plain: Network, guided: Network) -> Network:
+    """The plain members give the guide's inputs no weight."""
+
+    def both(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        missing = second.shape[1] - first.shape[1]
+        return np.concatenate([np.pad(first, [(0, 0), (0, missing), (0, 0)]), second])
+
+    weights, biases = map(both, plain.weights, guided.weights), map(both, plain.biases, guided.biases)
+    return Network([*weights], [*biases], both(plain.linear, guided.linear))
