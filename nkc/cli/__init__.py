@@ -96,6 +96,7 @@ def _add_reproduce(commands: Any) -> None:
     )
     add("--datasets", metavar="A,B", help="only these data sets")
     add("--methods", metavar="A,B", help="only these methods")
+    add("--variants", metavar="A,B", help="only these variants, such as n1000 in benchmark")
     add("--runs", metavar="N", type=int, help="runs 0 to N-1 (default: the profile's number)")
     add("--out", metavar="DIR", default="_runs", help="folder for the rows (default: _runs)")
     add("--publish", action="store_true", help="copy the rows to the package's stored runs")
@@ -115,7 +116,9 @@ def _reproduce(options: argparse.Namespace) -> int:
     from nkc.experiments._engine import runner, spec, store
 
     experiment = spec.find_experiment(options.name)
-    plan = experiment.plan(options.profile, options.datasets, options.methods, options.runs)
+    plan = experiment.plan(
+        options.profile, options.datasets, options.methods, options.runs, options.variants
+    )
     log = partial(print, flush=True)
     outcome = runner.reproduce(experiment, plan, options.out, options.jobs, options.scheduler, log)
     if len(outcome.rows):

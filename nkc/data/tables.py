@@ -2,7 +2,6 @@
 
 import gzip
 import hashlib
-import io
 import os
 import warnings
 from pathlib import Path
@@ -33,21 +32,31 @@ def load_table(name: str) -> tuple[np.ndarray, np.ndarray]:
     content = _locate(source).read_bytes()
     if source.file.endswith(".gz"):
         content = gzip.decompress(content)
-    # An ARFF header is lines that start with % or @.
-    values = np.loadtxt(
-        io.BytesIO(content),
-        delimiter=source.delimiter,
-        skiprows=source.header_lines,
-        comments=("%", "@"),
-        usecols=source.columns,
-        encoding="latin1",
-    )
+    values = _read(content, source, source.columns, float)
     X, y = values[:, :-1], values[:, -1]
+    for column in source.categorical:
+        labels = _read(content, source, (column,), object)
+        X = np.column_stack([X, labels[:, None] == np.unique(labels)])
     if source.follows:
         X, y = map(np.concatenate, zip(load_table(source.follows), (X, y), strict=True))
     if source.lagged:
         X, y = y[:-1, None], y[1:]
     return X[:, [len(np.unique(column)) >= source.fewest_values for column in X.T]], y
+
+
+def _read(
+    content: bytes, source: Source, columns: tuple[int, ...] | None, dtype: type
+) -> np.ndarray:
+    # An ARFF header is lines that start with % or @.
+    return np.loadtxt(
+        [line.strip() for line in content.splitlines()],
+        dtype,
+        delimiter=source.delimiter,
+        skiprows=source.header_lines,
+        comments=("%", "@"),
+        usecols=columns,
+        encoding="latin1",
+    )
 
 
 def _locate(source: Source) -> Path:

@@ -66,7 +66,7 @@ def experiment_rows(
 ) -> pd.DataFrame:
     """An experiment's stored runs or, with ``recompute``, runs trained into the folder ``out``.
 
-    ``selection`` may narrow the ``datasets``, ``methods`` and ``runs``.
+    ``selection`` may narrow the ``datasets``, ``methods``, ``variants`` and ``runs``.
     """
     experiment = find_experiment(name)
     plan = experiment.plan(profile, **selection)

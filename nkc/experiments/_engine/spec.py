@@ -21,6 +21,7 @@ EXPERIMENTS = (
     "multimodal",
     "speed",
     "leaderboard",
+    "benchmark",
     "ablation",
     "scale",
     "kef",
@@ -50,6 +51,7 @@ REVISIONS = {
     "MixtureNetwork": 1,
     "NGBoost": 1,
     "LinearGaussian": 1,
+    "LeastSquares": 1,
     "KEF": 1,
     "KCEF": 1,
     "RNADE": 1,
@@ -129,6 +131,7 @@ class Experiment:
         datasets: Sequence[str] | str | None = None,
         methods: Sequence[str] | str | None = None,
         runs: int | None = None,
+        variants: Sequence[str] | str | None = None,
     ) -> list[Run]:
         """The chosen runs, in order of their number. Names may be one comma-separated text."""
         check_choice("profile", profile, PROFILES)
@@ -142,7 +145,8 @@ class Experiment:
         plan = [run for run in offered if run.key.dataset in datasets and run.key.method in methods]
         if not plan:
             raise ValueError(f"{self.name} has no run of those methods on those data sets.")
-        return plan
+        variants = _chosen("variant", variants, [run.key.variant for run in plan])
+        return [run for run in plan if run.key.variant in variants]
 
 
 def find_experiment(name: str) -> Experiment:
