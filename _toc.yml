@@ -57,6 +57,7 @@ parts:
   - caption: Our extension
     chapters:
       - file: notebooks/leaderboard
+      - file: notebooks/benchmark
       - file: notebooks/ablation
   - caption: Your own data
     chapters:

@@ -222,6 +222,7 @@ def test_a_foreign_result_file_is_refused_and_kept(tmp_path, capsys, content):
         (["tabel1"], "Unknown experiment 'tabel1'. Did you mean 'table1'?"),
         (["table1", "--datasets", "kinematic"], "Unknown data set 'kinematic'. Did you mean"),
         (["table1", "--methods", "nkc3"], "Did you mean 'NKC3'?"),
+        (["benchmark", "--variants", "500"], "Did you mean 'n500'?"),
         (["table1", "--runs", "0"], "runs must be an integer of at least 1"),
         (["table1", "--jobs", "0"], "jobs must be an integer of at least 1"),
         (["table1", "--out", __file__], "Cannot write"),

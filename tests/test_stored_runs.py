@@ -37,6 +37,7 @@ def test_every_leaderboard_density_has_unit_mass():
             ("leaderboard", "melbourne", method, 0.05)
             for method in ("AdaptiveNKC", "Flow", "MDN", "NGBoost", "Linear")
         ),
+        ("benchmark", "Kin8nm", "Linear", 1e-6),
         ("budget", "kinematics", "CVAE", 0.05),
         ("multimodal", "separated50", "GaussianNetwork", 0.05),
         ("joint", "wine", "KCEF_likelihood", 0.05),
