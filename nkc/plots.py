@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
+from nkc._distributions.discrete import PointMassDistribution
 from nkc.distribution import Distribution
 from nkc.evaluation.scores import pit
 
@@ -14,22 +15,55 @@ __all__ = ["calibration", "densities", "density_map", "fan", "modes", "pit_histo
 
 STYLE = Path(__file__).with_name("book.mplstyle")
 
+_MOST_STEMS = 80
+
 
 def densities(
     dist: Distribution, y: ArrayLike | None = None, ax: Axes | None = None, **style: object
 ) -> Axes:
-    """One curve for each row, at the points ``y`` or else over its central 99.8%."""
+    """One curve for each row, at the points ``y`` or else over its central 99.8%.
+
+    Counts are stems as high as their probabilities. So are point masses beside a curve, against
+    a second axis on the right.
+    """
     ax = ax or plt.gca()
     points = np.linspace(*dist.interval(0.998), 400) if y is None else np.c_[y]
-    ax.plot(points, dist.pdf(points), **style)  # type: ignore[arg-type]
-    ax.set(xlabel="y", ylabel="density")
+    low, high, step = points.min(), points.max(), getattr(dist, "_step", 0)
+    if step and high - low <= _MOST_STEMS * step:
+        values = np.unique(dist._snapped(np.linspace(low, high, 4 * _MOST_STEMS)))
+        _stems(ax, dist, values, step, style)
+        ax.xaxis.get_major_locator().set_params(integer=step % 1 == 0)  # type: ignore[call-arg]
+    else:
+        if y is None and isinstance(dist, PointMassDistribution):
+            points = np.linspace(*dist._inner.interval(0.998), 400)
+        curves = ax.plot(points, _smooth_density(dist, points), **style)  # type: ignore[arg-type]
+        ax.set(ylabel="density")
+        if len(values := _point_masses(dist, None if y is None else points)):
+            right = ax.twinx()
+            right.set_prop_cycle(color=[curve.get_color() for curve in curves])
+            _stems(right, dist, values, np.ptp(points) / 30, {})
+            right.set_ylim(0, 1.05)
+            right.spines["right"].set_visible(True)
+            ax.set_ylim(bottom=0)
+            if ax.figure.canvas.manager:
+                plt.sca(ax)
+    ax.set(xlabel="y")
     return ax
 
 
 def density_map(dist: Distribution, x: ArrayLike, y: ArrayLike, ax: Axes | None = None) -> Axes:
-    """The density as shading, with row i at ``x[i]`` and the points ``y`` upwards."""
+    """The density as shading, with row i at ``x[i]`` and the points ``y`` upwards.
+
+    A point mass beside a density is a line of dots, as opaque as it is probable.
+    """
     ax, (x, dist) = ax or plt.gca(), _in_order(x, dist)
-    ax.pcolormesh(x, np.ravel(y), dist.pdf(np.c_[y]), cmap="Blues", vmin=0, rasterized=True)
+    step = getattr(dist, "_step", 0)
+    counts = step and np.ptp(np.ravel(y)) <= _MOST_STEMS * step
+    density = dist.pdf(np.c_[y]) if counts else _smooth_density(dist, np.c_[y])
+    ax.pcolormesh(x, np.ravel(y), density, cmap="Blues", vmin=0, rasterized=True)
+    for value in () if counts else _point_masses(dist, np.ravel(y)):
+        shade = dist.pmf(value).clip(0, 1)
+        ax.scatter(x, np.full(len(x), value), 12, "C1", alpha=shade, lw=0, clip_on=False)  # type: ignore[arg-type]
     ax.set(xlabel="x", ylabel="y")
     return ax
 
@@ -65,28 +99,64 @@ def regions(pieces: list[np.ndarray], x: ArrayLike, ax: Axes | None = None) -> A
     """Regions, as ``hdr`` gives them, as upright bars at ``x``."""
     ax = ax or plt.gca()
     across = np.repeat(np.ravel(x), [len(row) for row in pieces])
-    ax.vlines(across, *np.vstack(pieces).T, color="C0", alpha=0.4, lw=3, label="region")
+    low, high = np.vstack(pieces).T
+    ax.vlines(across, low, high, color="C0", alpha=0.4, lw=3, label="region")
+    if (point := low == high).any():
+        ax.plot(across[point], low[point], "s", color="C0", alpha=0.4, markersize=3, mew=0)
     ax.set(xlabel="x", ylabel="y")
     return ax
 
 
 def pit_histogram(dist: Distribution, y: ArrayLike, bins: int = 10, ax: Axes | None = None) -> Axes:
     """Where the targets fall in their distributions. Flat is calibrated; a U is overconfident."""
-    ax = ax or plt.gca()
-    ax.hist(pit(dist, y), bins, range=(0, 1), density=True, color="C0", edgecolor="white")
+    return _pit_histogram(ax or plt.gca(), pit(dist, y), bins=bins)
+
+
+def calibration(dist: Distribution, y: ArrayLike, ax: Axes | None = None) -> Axes:
+    """The coverage of central intervals against the probability that they claim."""
+    return _calibration(ax or plt.gca(), pit(dist, y))
+
+
+def _pit_histogram(
+    ax: Axes, pits: np.ndarray, weights: np.ndarray | None = None, bins: int = 10
+) -> Axes:
+    ax.hist(pits, bins, range=(0, 1), density=True, weights=weights, color="C0", edgecolor="white")
     ax.axhline(1, color="black", ls="--", lw=1)
     ax.set(xlabel="predicted probability below the target", ylabel="relative frequency")
     return ax
 
 
-def calibration(dist: Distribution, y: ArrayLike, ax: Axes | None = None) -> Axes:
-    """The coverage of central intervals against the probability that they claim."""
-    ax, levels = ax or plt.gca(), np.linspace(0, 1, 21)
-    needed = np.abs(2 * pit(dist, y) - 1)
-    ax.plot(levels, (needed <= levels[:, None]).mean(axis=1), marker=".", color="C0")
+def _calibration(ax: Axes, pits: np.ndarray, weights: np.ndarray | None = None) -> Axes:
+    levels = np.linspace(0, 1, 21)
+    inside = np.abs(2 * pits - 1) <= levels[:, None]
+    ax.plot(levels, np.average(inside, axis=1, weights=weights), marker=".", color="C0")
     ax.plot([0, 1], [0, 1], color="black", ls="--", lw=1)
     ax.set(xlabel="probability of the interval", ylabel="share of targets inside")
     return ax
+
+
+def _smooth_density(dist: Distribution, y: np.ndarray) -> np.ndarray:
+    """The density less its point masses, whose height in it is arbitrary."""
+    if isinstance(dist, PointMassDistribution):
+        return dist._shares[-1] * dist._inner.pdf(y)
+    return dist.pdf(y)
+
+
+def _point_masses(dist: Distribution, within: np.ndarray | None) -> np.ndarray:
+    values = dist._values if isinstance(dist, PointMassDistribution) else np.empty(0)
+    return values if within is None else values[(within.min() <= values) & (values <= within.max())]
+
+
+def _stems(ax: Axes, dist: Distribution, values: np.ndarray, gap: float, style: dict) -> None:
+    """Several rows stand side by side, within half a ``gap``."""
+    shifts = gap / 2 * (np.arange(len(dist)) - (len(dist) - 1) / 2) / len(dist)
+    for shift, heights in zip(shifts, dist.pmf(values[:, None]).T, strict=True):
+        (heads,) = ax.plot(values + shift, heights, **{"marker": "o", "markersize": 3} | style)
+        heads.set_linestyle("none")
+        ax.vlines(values + shift, 0, heights, color=heads.get_color(), alpha=heads.get_alpha())
+    ax.set_ylabel("probability")
+    # Left to scale itself, so that a later call can draw taller stems.
+    ax.collections[-1].sticky_edges.y.append(0)  # type: ignore[union-attr]
 
 
 def _in_order(x: ArrayLike, dist: Distribution) -> tuple[np.ndarray, Distribution]:

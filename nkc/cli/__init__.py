@@ -56,7 +56,8 @@ def _add_own_table(commands: Any, name: str, summary: str) -> argparse.ArgumentP
 
 
 def _add_training(commands: Any, name: str, summary: str, out: str) -> None:
-    add = _add_own_table(commands, name, summary).add_argument
+    parser = _add_own_table(commands, name, summary)
+    add = parser.add_argument
     add("file", metavar="FILE", help="a CSV, TSV, xlsx or Parquet file")
     add("--target", metavar="COLUMN", required=True, help="the numbers to predict")
     add("--out", metavar=out, required=True, help="the file to write")
@@ -65,6 +66,13 @@ def _add_training(commands: Any, name: str, summary: str, out: str) -> None:
     add("--min", metavar="LOW", type=float, help="a known lower limit of the target")
     add("--max", metavar="HIGH", type=float, help="a known upper limit of the target")
     add("--seed", metavar="N", type=int, default=0, help="the random seed (default: 0)")
+    add("--keep-totals", action="store_true", help="keep rows that look like totals of others")
+    add = parser.add_argument_group("what the rows are, and which to hold out").add_argument
+    add("--group", metavar="COLUMN", help="labels rows that belong together, such as a patient's")
+    add("--time", metavar="COLUMN", help="numbers or dates that order the rows, for a forecast")
+    add("--weight", metavar="COLUMN", help="how much each row counts")
+    add("--censored", metavar="COLUMN", help="yes where the target is only a lower limit")
+    add("--test", metavar="FILE", help="your own held-out rows, with the same columns")
 
 
 def _add_predict(commands: Any) -> None:
@@ -74,6 +82,8 @@ def _add_predict(commands: Any) -> None:
     add("file", metavar="FILE", help="a table with the model's input columns")
     add("--id", metavar="COLUMN", help="copy this column to the output (repeatable)", **_REPEATED)
     add("--quantiles", metavar="Q,Q", default="0.05,0.5,0.95", help="default: %(default)s")
+    above = "add the probability of exceeding this (repeatable)"
+    add("--above", metavar="VALUE", type=float, help=above, **_REPEATED)
     add("--out", metavar="FILE", help="write here, and not to standard output")
 
 

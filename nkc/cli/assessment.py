@@ -1,87 +1,70 @@
-"""Fitting to most of a table, and scoring on the rest beside a simple baseline."""
+"""Scoring a model on held-out rows, beside a simple baseline."""
 
-import warnings
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from nkc import evaluation
-from nkc._checks import DataWarning
-from nkc._splits import held_out_rows
-from nkc.baselines._linear import LinearGaussian
+from nkc._tables.sample import Sample
+from nkc.cli import chance, likelihood
+from nkc.cli.splitting import Split
 from nkc.distribution import Distribution
+from nkc.evaluation.scores import _pinball, jump
 from nkc.models.adaptive.model import AdaptiveNKC
-
-_HELD_OUT = 0.2
-_MOST_HELD_OUT = 5000
 
 
 @dataclass(frozen=True)
 class Assessment:
-    """The held-out rows with their predictions, and a row of ``scores`` for each model."""
+    """The held-out rows' predictions, and a row of ``scores`` for each model."""
 
-    X: pd.DataFrame
-    y: pd.Series
+    model: AdaptiveNKC
+    split: Split
     dist: Distribution
-    n_train: int
+    means: np.ndarray
+    # Where each target falls in its distribution; uniform if the model is calibrated.
+    pit: np.ndarray
     scores: pd.DataFrame
-    # The model's log-likelihood less the baseline's, with its standard error.
-    gain: float
-    gain_error: float
+    baseline: str
+    # The model's log-likelihood less the baseline's.
+    gain: chance.Average
 
 
-def split(y: pd.Series, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """The held-out rows, in order, and the training rows."""
-    share = min(_HELD_OUT, _MOST_HELD_OUT / len(y))
-    held, train = held_out_rows(len(y), share, np.random.default_rng(seed))
-    if y.iloc[train].nunique() == 1:
-        raise ValueError(f"{y.name!r} has too few different values to hold any rows out.")
-    return np.sort(held), train
-
-
-def assess(X: pd.DataFrame, y: pd.Series, seed: int, **settings: Any) -> Assessment:
-    held, train = split(y, seed)
-    data, X_held, y_held = (X.iloc[train], y.iloc[train]), X.iloc[held], y.iloc[held]
-    ours = AdaptiveNKC(random_state=seed, **settings).fit(*data).predict_distribution(X_held)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DataWarning)
-        line = LinearGaussian().fit(*data).predict_distribution(X_held)
+def assess(model: AdaptiveNKC, split: Split, seed: int) -> Assessment:
+    held = split.held
+    dist = model.predict_distribution(held.X)
+    ours, line = likelihood.row_scores(dist, held), likelihood.baseline(dist, split.train, held)
     scores = {
-        name: {
-            "log-likelihood": evaluation.log_likelihood(dist, y_held),
-            "CRPS": evaluation.crps(dist, y_held),
-            "90% coverage": evaluation.coverage(dist, y_held),
-            "90% width": evaluation.width(dist),
-        }
-        for name, dist in {"AdaptiveNKC": ours, "Linear baseline": line}.items()
+        "AdaptiveNKC": _scores(dist, ours, held),
+        "Linear baseline": _scores(line.dist, line.scores, held),
     }
-    gains = ours.logpdf(y_held) - line.logpdf(y_held)
-    error = gains.std(ddof=1) / np.sqrt(len(gains))
-    return Assessment(X_held, y_held, ours, len(train), pd.DataFrame(scores).T, gains.mean(), error)
+    with np.errstate(invalid="ignore"):
+        gain = chance.average(ours - line.scores, held)
+    pit, table = _pit(dist, held, seed), pd.DataFrame(scores).T
+    return Assessment(model, split, dist, dist.mean(), pit, table, line.description, gain)
 
 
-def verdicts(result: Assessment) -> list[str]:
-    """What the scores say, in plain words."""
-    if abs(result.gain) < 2 * result.gain_error:
-        comparison = "These rows cannot tell the model from"
-    else:
-        comparison = f"The model predicts {'better' if result.gain > 0 else 'worse'} than"
-    count, covered = len(result.y), result.scores["90% coverage"].iloc[0]
-    if abs(covered - 0.9) < 2.5 * np.sqrt(0.09 / count):
-        honesty = "which is within chance of 90%"
-    else:
-        honesty = f"so they are too {'narrow' if covered < 0.9 else 'wide'}"
-    few = [f"With {count} held-out rows, all these scores are rough."] if count < 50 else []
-    return [
-        f"{comparison} a straight line with normal errors: the difference in log-likelihood is "
-        f"{result.gain:+.3f} per row, with a standard error of {result.gain_error:.3f}.",
-        f"Its 90% intervals hold {covered:.0%} of the held-out targets, {honesty}.",
-        *few,
-    ]
+def _scores(dist: Distribution, log_likelihoods: np.ndarray, rows: Sample) -> dict[str, float]:
+    y, (low, high) = rows.y.to_numpy(), dist.interval(0.9)
+    scores = {"log-likelihood": log_likelihoods}
+    if not rows.censored.any():
+        scores |= {"CRPS": _crps(dist, y), "90% coverage": (low <= y) & (y <= high)}
+    scores["90% width"] = high - low
+    return {name: np.average(values, weights=rows.weights) for name, values in scores.items()}
 
 
-def formatted_scores(result: Assessment) -> pd.DataFrame:
-    styles = {"log-likelihood": "{:.3f}", "90% coverage": "{:.0%}"}
-    return result.scores.apply(lambda column: column.map(styles.get(column.name, "{:.4g}").format))
+def _crps(dist: Distribution, y: np.ndarray) -> np.ndarray:
+    """``evaluation.crps`` row by row, so that it can be weighted."""
+    scores, count = np.empty(len(y)), 200 if dist._has_point_masses else 100
+    for rows, quantiles, levels, masses in dist._slices(reach=4.5, count=count):
+        scores[rows] = 2 * (masses * _pinball(y[rows] - quantiles, levels)).sum(axis=0)
+    return scores
+
+
+def _pit(dist: Distribution, rows: Sample, seed: int) -> np.ndarray:
+    """A censored row's is drawn from all the probability at its value and beyond."""
+    pit, censored = evaluation.pit(dist, rows.y, seed), rows.censored
+    if censored.any():
+        below, _ = jump(dist[censored], rows.y[censored])
+        pit[censored] = np.random.default_rng([seed, 1]).uniform(below, 1)
+    return pit

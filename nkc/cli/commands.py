@@ -1,10 +1,7 @@
 """What ``nkc fit``, ``nkc predict`` and ``nkc report`` do. Input is checked before torch loads."""
 
 import argparse
-import sys
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -17,42 +14,48 @@ from nkc._checks import DataWarning, check_count
 from nkc._files import check_writable, write_atomically
 from nkc._tables import encoding, names, own
 from nkc._tables.reading import Reading
+from nkc._tables.sample import ROLES, Sample
+from nkc.cli import splitting
+from nkc.cli.notes import about_file, noting
 from nkc.cli.output import write_csv
+from nkc.cli.wording import number
 
 _READING = ("decimal", "date_order", "missing", "delimiter", "encoding", "sheet", "header_line")
 
 
 def fit(options: argparse.Namespace) -> int:
-    with _noting():
-        X, y, settings = _training_table(options)
-        from nkc.cli import assessment
+    with noting():
+        whole, split = _training_table(options)
+        from nkc.cli import assessment, verdicts
 
-        assessment.split(y, options.seed)  # Refuses a nearly constant target before training.
-        model = nkc.AdaptiveNKC(random_state=options.seed, **settings).fit(X, y)
-    # The warnings about this table have been given.
-    with warnings.catch_warnings(action="ignore", category=DataWarning):
-        result = assessment.assess(X, y, options.seed, **settings)
+        model = _fitted(whole, options)
+        # A second fit would repeat the warnings about this table.
+        with warnings.catch_warnings(action=None if options.test else "ignore"):
+            checked = model if options.test else _fitted(split.train, options)
+            result = assessment.assess(checked, split, options.seed)
+        scores, findings = verdicts.score_table(result).to_string(), verdicts.verdicts(result)
     model.save(options.out)  # Last, so that a failure leaves an existing file whole.
-    print(f"Saved a model of {y.name!r}, fitted to all {len(y):,} rows, as {options.out}")
-    print(f"\nA second fit to {result.n_train:,} rows, scored on the {len(result.y):,} held out:")
-    print(assessment.formatted_scores(result).to_string(), *assessment.verdicts(result), sep="\n")
+    print(f"Saved a model of {whole.y.name!r}, fitted to all {len(whole):,} rows, as {options.out}")
+    which = "That fit" if options.test else f"A second fit to {len(split.train):,} rows"
+    print(f"\n{which}, scored on the {len(split.held):,} held out:")
+    print(scores, split.how, *findings, *verdicts.caveats(result), sep="\n")
     return 0
 
 
 def report(options: argparse.Namespace) -> int:
-    with _noting() as notes:
-        X, y, settings = _training_table(options)
-        from nkc.cli import assessment, report
+    with noting() as notes:
+        split = _training_table(options)[1]
+        from nkc.cli import assessment, report, verdicts
 
-        result = assessment.assess(X, y, options.seed, **settings)
+        result = assessment.assess(_fitted(split.train, options), split, options.seed)
     page = report.render(result, Path(options.file).name, options.seed, notes)
     write_atomically(Path(options.out), page.encode())
-    print(*assessment.verdicts(result), f"The report is at {options.out}", sep="\n")
+    print(split.how, *verdicts.verdicts(result), f"The report is at {options.out}", sep="\n")
     return 0
 
 
 def predict(options: argparse.Namespace) -> int:
-    levels = _quantile_levels(options.quantiles)
+    levels, thresholds = _quantile_levels(options.quantiles), _thresholds(options.above)
     if options.out:
         _check_output(options.out, options.file, options.model)
     model = nkc.load(options.model)
@@ -61,24 +64,59 @@ def predict(options: argparse.Namespace) -> int:
     if model.n_targets_ > 1:
         raise ValueError(f"This command needs a model of one target, not {model.n_targets_}.")
     reading = Reading(**_picked(options, _READING), habits=deepcopy(model._habits), flags=True)
-    with _noting():
+    with noting():
         X, carried = own.read_new_rows(options.file, model._plans, options.id, reading)
         dist = model.predict_distribution(X.to_numpy() if model._plans is None else X)
     quantiles = dist.ppf(np.array([*levels.values()])[:, None])
     answers = {"mean": dist.mean(), "std": dist.std(), **dict(zip(levels, quantiles, strict=True))}
+    answers |= {name: dist.sf(value) for name, value in thresholds.items()}
     write_csv(carried, pd.DataFrame(answers), options.out)
     return 0
 
 
-def _training_table(options: argparse.Namespace) -> tuple[pd.DataFrame, pd.Series, dict[str, Any]]:
+def _training_table(options: argparse.Namespace) -> tuple[Sample, splitting.Split]:
     check_count("--seed", options.seed, least=0)
-    _check_output(options.out, options.file)
-    choices = _picked(options, (*_READING, "text", "drop"))
-    X, y = own.read_table(options.file, options.target, **choices)
-    X = X[sorted(X.columns, key=names.plain)]  # The file's order must not change the model.
+    _check_output(options.out, *filter(None, [options.file, options.test]))
+    roles = {role: name for role, name in _picked(options, ROLES).items() if name is not None}
+    flags = _picked(options, _READING) | {"missing": tuple(options.missing)}
+    choices = _picked(options, ("drop", "text", "keep_totals"))
+    rows = own.read_sample(
+        options.file, options.target, roles, Reading(**flags, flags=True), **choices
+    )
+    # The file's order must not change the model.
+    rows = Sample(rows.X[sorted(rows.X.columns, key=names.plain)], rows.y, rows.roles)
+    _check_bounds(rows, options)
     with warnings.catch_warnings(action="ignore", category=DataWarning):
-        encoding.learn(X)  # Refuses a table beyond the limits.
-    return X, y, {"bounds": (options.min, options.max)}
+        plans, _ = encoding.learn(rows.X)  # Refuses a table beyond the limits.
+    if options.test is None:
+        return rows, splitting.hold_out(rows, options.seed)
+    with about_file(options.test):
+        reading = Reading(**flags, flags=True)
+        test = own.read_test_sample(options.test, rows, plans, reading, options.keep_totals)
+        _check_bounds(test, options)
+        return rows, splitting.given(rows, test, Path(options.test).name)
+
+
+def _check_bounds(rows: Sample, options: argparse.Namespace) -> None:
+    low = -np.inf if options.min is None else options.min
+    high = np.inf if options.max is None else options.max
+    for line, value in rows.y[((rows.y < low) & ~rows.censored) | (rows.y > high)].items():
+        raise ValueError(
+            f"In column {rows.y.name!r}, {rows.y.index.name} {line}: {number(value, 12)} lies "
+            "outside bounds that --min and --max set."
+        )
+
+
+def _fitted(rows: Sample, options: argparse.Namespace) -> "nkc.AdaptiveNKC":
+    model = nkc.AdaptiveNKC(bounds=(options.min, options.max), random_state=options.seed)
+    return model.fit(
+        rows.X,
+        rows.y,
+        rows.roles.get("weight"),
+        y_upper=rows.y.mask(rows.censored, np.inf) if rows.censored.any() else None,
+        groups=rows.ranks("group"),
+        time=rows.ranks("time"),
+    )
 
 
 def _picked(options: argparse.Namespace, chosen: tuple[str, ...]) -> dict[str, Any]:
@@ -103,23 +141,7 @@ def _quantile_levels(text: str) -> dict[str, float]:
     return {f"q{'0' * (level < 0.1)}{100 * level:.10g}": level for level in levels}
 
 
-@contextmanager
-def _noting() -> Iterator[list[str]]:
-    """Collect the warnings about the data, and print each once. A failure carries them along."""
-    notes: list[str] = []
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", DataWarning)
-        try:
-            yield notes
-        except ValueError as error:
-            # A wrong guess at the encoding, say, may be the cause.
-            for note in _texts(caught):
-                error.add_note(f"Warning: {note}")
-            raise
-    notes += _texts(caught)
-    for note in notes:
-        print(f"Warning: {note}", file=sys.stderr)
-
-
-def _texts(caught: list[warnings.WarningMessage]) -> list[str]:
-    return [*dict.fromkeys(str(w.message) for w in caught if issubclass(w.category, DataWarning))]
+def _thresholds(values: list[float]) -> dict[str, float]:
+    if not np.isfinite(values).all():
+        raise ValueError("--above must be a finite number.")
+    return {f"above_{np.format_float_positional(value, trim='-')}": value for value in values}

@@ -1,44 +1,51 @@
 """The report: one HTML page that needs no network."""
 
-import base64
-import io
-from collections.abc import Callable
+from functools import partial
 from html import escape
 from pathlib import Path
 from string import Template
 
-import matplotlib.style
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 import nkc
 from nkc import plots
-from nkc.cli.assessment import Assessment, formatted_scores, verdicts
+from nkc.cli import diagnosis, pictures, verdicts
+from nkc.cli.assessment import Assessment
+from nkc.cli.wording import cell, number
 
 _EXAMPLES = 6
 _SHOWN_COLUMNS = 12
+_MAIN_INPUTS = 3
 
 
 def render(result: Assessment, source: str, seed: int, notes: list[str]) -> str:
     """The user's text is escaped, and is kept out of the pictures, where $ would start maths."""
-    order = np.argsort(result.dist.ppf(0.5))
+    held, order = result.split.held, np.argsort(result.means)
     rows = order[np.unique(np.linspace(0.05, 0.95, _EXAMPLES) * len(order) // 1).astype(int)]
+    importances = diagnosis.importances(result, seed)
+    pits = {"pits": result.pit, "weights": held.weights}
     template = Template(Path(__file__).with_name("report.html").read_text(encoding="utf-8"))
     return template.substitute(
-        target=escape(str(result.y.name)),
+        target=escape(str(held.y.name)),
         source=escape(source),
-        n_train=f"{result.n_train:,}",
-        n_held=f"{len(result.y):,}",
+        n_train=f"{len(result.split.train):,}",
+        n_held=f"{len(held):,}",
+        how=escape(result.split.how),
         seed=seed,
         version=nkc.__version__,
-        verdicts=_items(verdicts(result)),
+        verdicts=_items(verdicts.verdicts(result)),
         warnings=_items(notes or ["None."]),
-        scores=formatted_scores(result).to_html(border=0),
-        calibration=_picture(lambda figure: _draw_calibration(figure, result), 3.2),
-        examples=_picture(lambda figure: _draw_examples(figure, result, rows), 5),
-        example_rows=_example_table(result, rows).to_html(border=0),
-        inputs=_input_table(result.X).to_html(border=0),
+        scores=_table(verdicts.score_table(result)),
+        caveats=escape(" ".join(verdicts.caveats(result))),
+        importances=_bars(importances),
+        totals=_totals(result),
+        calibration=pictures.png(partial(plots._calibration, **pits), (4, 3)),
+        histogram=pictures.png(partial(plots._pit_histogram, **pits), (4, 3)),
+        parts=_parts(result, importances),
+        examples="\n".join(_example(result, row) for row in rows),
+        example_rows=_table(_example_table(result, rows, importances)),
+        inputs=_table(_input_table(result)),
     )
 
 
@@ -46,62 +53,83 @@ def _items(texts: list[str]) -> str:
     return "\n".join(f"<li>{escape(text)}</li>" for text in texts)
 
 
-def _picture(draw: Callable[[Figure], None], height: float) -> str:
-    with matplotlib.style.context(plots.STYLE):
-        figure, png = Figure((9, height)), io.BytesIO()
-        draw(figure)
-        figure.savefig(png, format="png", dpi=130)
-    return "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()
+def _table(frame: pd.DataFrame) -> str:
+    with pd.option_context("display.max_colwidth", None):
+        return f'<div class="scroll">{frame.to_html(border=0)}</div>'
 
 
-def _draw_calibration(figure: Figure, result: Assessment) -> None:
-    left, right = figure.subplots(1, 2)
-    plots.calibration(result.dist, result.y, ax=left)
-    plots.pit_histogram(result.dist, result.y, ax=right)
+def _bars(importances: pd.Series) -> str:
+    longest = max(importances.max(), 0.05)
+    rows = [
+        f"<tr><th>{escape(str(name))}</th><td>{round(fall, 3) + 0.0:,.3f}</td>"
+        f'<td class="bar"><div style="width: {max(fall, 0) / longest:.1%}"></div></td></tr>'
+        for name, fall in importances.head(_SHOWN_COLUMNS).items()
+    ]
+    rest = f"<p>The other {len(importances) - len(rows):,} inputs matter less.</p>"
+    return f"<table><tbody>{''.join(rows)}</tbody></table>" + rest * (len(importances) > len(rows))
 
 
-def _draw_examples(figure: Figure, result: Assessment, rows: np.ndarray) -> None:
-    for number, row in enumerate(rows, 1):
-        ax, dist = figure.add_subplot(2, 3, number), result.dist[row]
-        target = result.y.iloc[row]
-        low, high = dist.interval(0.99)
-        y = np.linspace(min(low[0], target), max(high[0], target), 500)
-        plots.densities(dist, y, ax=ax)
-        for piece, ends in enumerate(dist.hdr(0.9)[0]):
-            inside = np.linspace(ends[0], ends[1], 200)
-            label = None if piece else "90% region"
-            ax.fill_between(inside, dist.pdf(inside), color="C0", alpha=0.25, lw=0, label=label)
-        modes = dist.modes()[0]
-        ax.plot(modes, dist.pdf(modes), "o", color="C1", label="modes")
-        ax.axvline(target, color="black", ls="--", lw=1, label="observed")
-        ax.set(title=_place(result, row), xlabel="target", ylim=(0, None))
-    figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=3)
+def _totals(result: Assessment) -> str:
+    verdict = f"<p>{escape(verdicts.totals(result))}</p>"
+    if result.split.held.censored.any():
+        return verdict
+    table = diagnosis.by_parts(result, pd.Series(result.means))
+    shown = table[["rows", "predicted mean", "observed mean"]]
+    return f"{verdict}<h3>From low predictions to high ones</h3>{_table(shown)}"
+
+
+def _parts(result: Assessment, importances: pd.Series) -> str:
+    """A table for each main input, and one for the time: the flag's, or else the first date."""
+    held = result.split.held
+    dates = (column for _, column in held.X.items() if column.dtype.kind == "M")
+    time = held.roles.get("time", next(dates, None))
+    main = [name for name in importances.index if time is None or name != time.name]
+    columns = {f"By {name}": held.X[name] for name in main[:_MAIN_INPUTS]}
+    if time is not None:
+        columns[f"Over time, by {time.name}"] = time
+    return "\n".join(
+        f"<h3>{escape(title)}</h3>{_table(diagnosis.by_parts(result, column))}"
+        for title, column in columns.items()
+    )
+
+
+def _example(result: Assessment, row: int) -> str:
+    y, place = result.split.held.y, _place(result, row)
+    picture = pictures.png(
+        partial(pictures.example, dist=result.dist[row], target=y.iloc[row]), (3.3, 2.3)
+    )
+    return (
+        f'<figure><b>{place}</b><img src="{picture}" alt="The predicted distribution of {place}">'
+        f"<figcaption>{escape(str(y.name))}</figcaption></figure>"
+    )
 
 
 def _place(result: Assessment, row: int) -> str:
-    return f"{result.y.index.name} {result.y.index[row]}"
+    lines = result.split.held.y.index
+    return f"{lines.name} {lines[row]}"
 
 
-def _example_table(result: Assessment, rows: np.ndarray) -> pd.DataFrame:
-    dist = result.dist[rows]
+def _example_table(result: Assessment, rows: np.ndarray, importances: pd.Series) -> pd.DataFrame:
+    dist, held = result.dist[rows], result.split.held.take(rows)
     answers = {
-        "observed": [f"{y:.5g}" for y in result.y.iloc[rows]],
-        "modes": ["; ".join(f"{mode:.4g}" for mode in modes) for modes in dist.modes()],
-        "90% region": ["; ".join(f"{a:.4g} to {b:.4g}" for a, b in r) for r in dist.hdr(0.9)],
+        "observed": [
+            "at least " * int(limit) + number(y, 5)
+            for y, limit in zip(held.y, held.censored, strict=True)
+        ],
+        "mean": [*map(number, result.means[rows])],
+        "modes": ["; ".join(map(number, modes)) for modes in dist.modes()],
+        "90% region": [
+            "; ".join(" to ".join(dict.fromkeys(map(number, piece))) for piece in region)
+            for region in dist.hdr(0.9)
+        ],
     }
-    inputs = result.X.iloc[rows, :_SHOWN_COLUMNS].astype(object).map(_cell).reset_index(drop=True)
-    table = pd.concat([pd.DataFrame(answers), inputs], axis=1)
+    inputs = held.X[importances.index[:_SHOWN_COLUMNS]].astype(object).map(cell)
+    table = pd.concat([pd.DataFrame(answers), inputs.reset_index(drop=True)], axis=1)
     return table.set_axis([_place(result, row) for row in rows]).T
 
 
-def _cell(value: object) -> str:
-    if pd.isna(value):  # type: ignore[call-overload]
-        return "missing"
-    return f"{value:.6g}" if isinstance(value, float) else str(value).removesuffix(" 00:00:00")
-
-
-def _input_table(X: pd.DataFrame) -> pd.DataFrame:
-    kinds = {"f": "numbers", "M": "dates"}
+def _input_table(result: Assessment) -> pd.DataFrame:
+    kinds, X = {"f": "numbers", "M": "dates"}, result.split.held.X
     return pd.DataFrame(
         {
             "read as": [kinds.get(column.dtype.kind, "categories") for _, column in X.items()],

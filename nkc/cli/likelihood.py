@@ -1,0 +1,95 @@
+"""Each row's log-likelihood under the model, and under a linear baseline of the same form.
+
+A point mass has no density, so the two compare fairly only if both give it a probability.
+"""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from nkc._distributions.discrete import PointMassDistribution
+from nkc._distributions.mixture import MixtureDistribution
+from nkc._tables.sample import Sample
+from nkc.baselines._linear import LinearGaussian
+from nkc.distribution import Distribution
+
+_LINE = "a straight line with normal errors"
+
+
+class Baseline(NamedTuple):
+    description: str
+    dist: Distribution
+    scores: np.ndarray
+
+
+def row_scores(dist: Distribution, rows: Sample) -> np.ndarray:
+    """The log-density; or the log-probability of a point mass, or of reaching a censored value."""
+    y = rows.y.to_numpy()
+    with np.errstate(divide="ignore"):
+        if isinstance(dist, PointMassDistribution) and not dist._step:
+            mass, smooth = dist.pmf(y), np.log(dist._shares[-1]) + dist._inner.logpdf(y)
+            scores = np.where(mass > 0, np.log(mass), smooth)
+        else:
+            scores = dist.logpdf(y)
+        if (censored := rows.censored).any():
+            part, limit = dist[censored], y[censored]
+            scores[censored] = np.log(part.sf(limit) + part.pmf(limit))
+    return scores
+
+
+def baseline(like: Distribution, train: Sample, held: Sample) -> Baseline:
+    """A line that knows the weights and the censoring, and has the point masses of ``like``."""
+    with warnings.catch_warnings(action="ignore"):
+        if step := getattr(like, "_step", 0):
+            line = _line(train).predict_distribution(held.X)
+            scores = _rounded_scores(line, held, step, like[0].ppf([[0], [1]]))
+            return Baseline(f"{_LINE}, rounded to the target's steps", line, scores)
+        if isinstance(like, PointMassDistribution):
+            dist = _hurdle(like, train, held)
+            description = f"{_LINE}, beside a logistic regression for the point masses"
+            return Baseline(description, dist, row_scores(dist, held))
+        line = _line(train).predict_distribution(held.X)
+        return Baseline(_LINE, line, row_scores(line, held))
+
+
+def _line(rows: Sample) -> LinearGaussian:
+    weights = rows.weights if "weight" in rows.roles else None
+    return LinearGaussian().fit(rows.X, rows.y, weights, rows.censored)
+
+
+def _rounded_scores(line: Distribution, rows: Sample, step: float, ends: np.ndarray) -> np.ndarray:
+    """The probability of each target's cell. The first and last cells take all beyond them."""
+    y = rows.y.to_numpy()
+    low = np.where(y <= ends[0], -np.inf, y - step / 2)
+    high = np.where((y >= ends[1]) | rows.censored, np.inf, y + step / 2)
+    below = line.cdf(low)
+    mass = np.where(below < 0.5, line.cdf(high) - below, line.sf(low) - line.sf(high))
+    # So far out that the probability underflows, the density is as good.
+    return np.where(mass > 0, np.log(mass / np.where(rows.censored, 1, step)), line.logpdf(y))
+
+
+def _hurdle(like: PointMassDistribution, train: Sample, held: Sample) -> Distribution:
+    values, count = like._values, len(like._values)
+    at_point = (train.y.to_numpy()[:, None] == values) & ~train.censored[:, None]
+    classes = np.where(at_point.any(axis=1), at_point.argmax(axis=1), count)
+    rest, whole = train.take(classes == count), _line(train)
+    line = _line(rest) if rest.y[~rest.censored].nunique() >= 5 else whole
+    # Half an average row of each class, so that none is absent.
+    inputs = whole._inputs(train.X)
+    logistic = LogisticRegression().fit(
+        np.vstack([inputs, np.zeros((count + 1, inputs.shape[1]))]),
+        np.r_[classes, np.arange(count + 1)],
+        np.r_[train.weights / train.weights.mean(), np.full(count + 1, 0.5)],
+    )
+    shares = logistic.predict_proba(whole._inputs(held.X)).T
+    # The two parts encode the inputs differently, so a row is known by its number.
+    log_weights, means, stds = line._components(line._inputs(held.X))
+    numbered = MixtureDistribution(
+        np.arange(len(held))[:, None],
+        lambda i: (log_weights[i[:, 0]], means[i[:, 0]], stds[i[:, 0]]),
+        1,
+        1,
+    )
+    return PointMassDistribution(numbered, values, like._cells, lambda i: shares[:, i[:, 0]])
