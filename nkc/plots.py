@@ -40,8 +40,9 @@ def densities(
         ax.set(ylabel="density")
         if len(values := _point_masses(dist, None if y is None else points)):
             right = ax.twinx()
-            right.set_prop_cycle(color=[curve.get_color() for curve in curves])
-            _stems(right, dist, values, np.ptp(points) / 30, {})
+            # A lone stem stands out from its curve; several take their rows' colours.
+            right.set_prop_cycle(color=[c.get_color() for c in curves] if curves[1:] else ["black"])
+            _stems(right, dist, values, np.ptp(points) / 30, {"markersize": 6})
             right.set_ylim(0, 1.05)
             right.spines["right"].set_visible(True)
             ax.set_ylim(bottom=0)

@@ -4,6 +4,7 @@ import pytest
 from scipy import stats
 
 from nkc import evaluation, plots
+from nkc._distributions.discrete import PointMassDistribution
 from nkc.data import make_branches, make_friedman
 
 X, Y, TRUTH = make_friedman(2000, random_state=0)
@@ -89,3 +90,26 @@ def test_density_plots_draw_the_density(ax):
     np.testing.assert_allclose(np.ptp(bars.get_segments(), axis=1)[:, 1], 3.29, atol=0.01)
     points, heights = plots.densities(dist, ax=ax).lines[1].get_data()
     np.testing.assert_allclose(heights, stats.norm.pdf(points - dist.mean()[1]))
+
+
+def with_zeros(rest, share=0.8):
+    def shares(rows):
+        return np.outer([share, 1 - share], np.ones(len(rows)))
+
+    return PointMassDistribution(rest, np.zeros(1), np.array([[-1e-3, 1e-3]]), shares)
+
+
+def test_a_point_mass_is_a_stem_and_does_not_flatten_the_density(ax):
+    rest, y = NORMALS[:1], np.linspace(0, 30, 61)
+    plots.densities(with_zeros(rest), y, ax=ax)
+    np.testing.assert_allclose(ax.lines[0].get_ydata(), 0.2 * stats.norm.pdf(y - rest.mean()))
+    np.testing.assert_allclose(ax.figure.axes[1].lines[0].get_xydata(), [[0, 0.8]])
+
+
+def test_maps_and_regions_show_a_point_mass(ax):
+    dist = with_zeros(NORMALS[:2])
+    mesh, dots = plots.density_map(dist, [0, 1], np.linspace(0, 30, 61), ax=ax).collections
+    assert mesh.get_array().max() <= 0.2 * stats.norm.pdf(0)
+    np.testing.assert_allclose(dots.get_alpha(), 0.8)
+    plots.regions([np.array([[0.0, 0.0], [1, 2]])], [5], ax=ax)
+    np.testing.assert_array_equal(ax.lines[0].get_xydata(), [[5, 0]])

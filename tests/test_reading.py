@@ -224,6 +224,24 @@ def test_data_is_not_taken_for_a_total(rows, read):
     assert len(read("\n".join(["x;y", *rows]))[1]) == len(rows)
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["a;1", "a;1", "b;2", "rare;4", *["a;1", "b;7"] * 4],
+        [*["a;1.25", "b;700.5"] * 6, "rare;352.25"],
+    ],
+    ids=["a short sum among larger numbers", "near the mean"],
+)
+def test_a_rare_label_on_a_coincidence_is_data(rows, read):
+    assert len(read("\n".join(["x;y", *rows]))[1]) == len(rows)
+
+
+def test_the_warning_of_a_total_names_the_way_to_keep_it(read):
+    with pytest.warns(DataWarning, match="give --keep-totals"):
+        assert len(read(f"{PAIRS}rare;18\n")[1]) == 12
+    assert read(f"{PAIRS}rare;18\n", keep_totals=True)[1].iloc[-1] == 18
+
+
 def test_chance_seldom_makes_a_total(read, rng):
     draws = [rng.poisson, rng.zipf, lambda scale, size: rng.normal(0, scale, size).round(1)]
     lost = 0

@@ -94,7 +94,16 @@ class _Rows:
         # A label that data further down has too was no sign after all.
         unlike = self.unlike(~total)
         total[labelled] = [unlike[row] or self.say(row, _TOTAL) for row in labelled]
-        return total
+        return total if total.sum() != 1 or self._stands_alone(total.argmax()) else total & False
+
+    def _stands_alone(self, row: np.intp) -> bool:
+        """One short sum is a likely coincidence in a table that has other numbers as large."""
+        value, sizes = self.numbers[row], abs(self.numbers)
+        precise = value != float(f"{value:.3g}") and np.isclose(
+            self.numbers[:row].sum(), value, 1e-9, 0
+        )
+        agree = _last_adds_up(self.others.iloc[: row + 1].to_numpy(float, na_value=0)).any()
+        return np.sum(sizes >= abs(value)) == 1 or precise or agree or self.say(int(row), _TOTAL)
 
     def _is_striking(self, start: int, row: int, exact: bool) -> bool:
         """Short numbers of both signs often add up to another, so it must be large or precise."""
@@ -108,13 +117,20 @@ class _Rows:
         part = self.others.iloc[first : row + 1].to_numpy(float, na_value=0)[
             ~total[first : row + 1]
         ]
-        adds_up = np.isclose(part[:-1].sum(axis=0), part[-1], 1e-9, 0) & (part[-1] != 0)
-        return adds_up.any() if adds_up.size else len(part) > 8
+        return _last_adds_up(part).any() if part.size else len(part) > 8
 
     def closes(self, row: int, data: pd.Series) -> bool:
         """A closing row may also be a mean, or a total by its name alone."""
         value, named = self.numbers[row], self.say(row, _MEAN)
         near = abs(value - data.mean()) < data.std() * (0.5 if named else 0.01)
-        is_mean = near and (named or value not in data.to_numpy())
+        # With no name to show it, the mean must be right to its last figure.
+        decimals = len(f"{value:.12f}".rstrip("0").partition(".")[2])
+        rounded = abs(value - data.mean()) <= 0.51 * 10.0**-decimals + 1e-9 * abs(value)
+        is_mean = near and (named or (rounded and value not in data.to_numpy()))
         is_sum = abs(value - data.sum()) < _ROUNDING * abs(value)
         return self.say(row, _TOTAL) or (len(data) > 4 and (is_mean or is_sum))
+
+
+def _last_adds_up(part: np.ndarray) -> np.ndarray:
+    """For each column, whether its last row sums the others."""
+    return np.isclose(part[:-1].sum(axis=0), part[-1], 1e-9, 0) & (part[-1] != 0)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nkc import evaluation
 from nkc._tables.sample import Sample
 from nkc.cli import chance, likelihood
 from nkc.cli.splitting import Split
@@ -22,15 +21,24 @@ class Assessment:
     split: Split
     dist: Distribution
     means: np.ndarray
-    # Where each target falls in its distribution; uniform if the model is calibrated.
-    pit: np.ndarray
+    # The cdf just below each target and at it, or 1 if it is censored. A draw from between the
+    # two is the randomised PIT, which is uniform if the model is calibrated.
+    below: np.ndarray
+    upto: np.ndarray
     scores: pd.DataFrame
     baseline: str
     # The model's log-likelihood less the baseline's.
     gain: chance.Average
 
+    def pit_within(self, low: float, high: float) -> np.ndarray:
+        """Each row's chance of a PIT in this range, so that no verdict hangs on one draw."""
+        jumps = self.upto - self.below
+        overlap = self.upto.clip(low, high) - self.below.clip(low, high)
+        inside = ((low <= self.upto) & (self.upto <= high)).astype(float)
+        return np.divide(overlap, jumps, out=inside, where=jumps > 0)
 
-def assess(model: AdaptiveNKC, split: Split, seed: int) -> Assessment:
+
+def assess(model: AdaptiveNKC, split: Split) -> Assessment:
     held = split.held
     dist = model.predict_distribution(held.X)
     ours, line = likelihood.row_scores(dist, held), likelihood.baseline(dist, split.train, held)
@@ -40,8 +48,9 @@ def assess(model: AdaptiveNKC, split: Split, seed: int) -> Assessment:
     }
     with np.errstate(invalid="ignore"):
         gain = chance.average(ours - line.scores, held)
-    pit, table = _pit(dist, held, seed), pd.DataFrame(scores).T
-    return Assessment(model, split, dist, dist.mean(), pit, table, line.description, gain)
+    (below, upto), table = jump(dist, held.y), pd.DataFrame(scores).T
+    upto[held.censored] = 1
+    return Assessment(model, split, dist, dist.mean(), below, upto, table, line.description, gain)
 
 
 def _scores(dist: Distribution, log_likelihoods: np.ndarray, rows: Sample) -> dict[str, float]:
@@ -59,12 +68,3 @@ def _crps(dist: Distribution, y: np.ndarray) -> np.ndarray:
     for rows, quantiles, levels, masses in dist._slices(reach=4.5, count=count):
         scores[rows] = 2 * (masses * _pinball(y[rows] - quantiles, levels)).sum(axis=0)
     return scores
-
-
-def _pit(dist: Distribution, rows: Sample, seed: int) -> np.ndarray:
-    """A censored row's is drawn from all the probability at its value and beyond."""
-    pit, censored = evaluation.pit(dist, rows.y, seed), rows.censored
-    if censored.any():
-        below, _ = jump(dist[censored], rows.y[censored])
-        pit[censored] = np.random.default_rng([seed, 1]).uniform(below, 1)
-    return pit

@@ -32,7 +32,7 @@ def fit(options: argparse.Namespace) -> int:
         # A second fit would repeat the warnings about this table.
         with warnings.catch_warnings(action=None if options.test else "ignore"):
             checked = model if options.test else _fitted(split.train, options)
-            result = assessment.assess(checked, split, options.seed)
+            result = assessment.assess(checked, split)
         scores, findings = verdicts.score_table(result).to_string(), verdicts.verdicts(result)
     model.save(options.out)  # Last, so that a failure leaves an existing file whole.
     print(f"Saved a model of {whole.y.name!r}, fitted to all {len(whole):,} rows, as {options.out}")
@@ -47,7 +47,7 @@ def report(options: argparse.Namespace) -> int:
         split = _training_table(options)[1]
         from nkc.cli import assessment, report, verdicts
 
-        result = assessment.assess(_fitted(split.train, options), split, options.seed)
+        result = assessment.assess(_fitted(split.train, options), split)
     page = report.render(result, Path(options.file).name, options.seed, notes)
     write_atomically(Path(options.out), page.encode())
     print(split.how, *verdicts.verdicts(result), f"The report is at {options.out}", sep="\n")

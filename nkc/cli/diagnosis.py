@@ -10,7 +10,7 @@ from nkc._tables import encoding
 from nkc.cli import chance
 from nkc.cli.assessment import Assessment
 from nkc.cli.likelihood import row_scores
-from nkc.cli.wording import cell, number
+from nkc.cli.wording import cell, is_year, number
 
 # Shuffling predicts about this many rows in all, however wide the table is.
 _PREDICTIONS, _MOST_ROWS, _FEWEST_ROWS, _REPEATS = 40_000, 1000, 40, 3
@@ -48,10 +48,9 @@ def importances(result: Assessment, seed: int) -> pd.Series:
 def by_parts(result: Assessment, column: pd.Series) -> pd.DataFrame:
     """Calibration and means within each range or category of a column of the held-out rows."""
     held, table = result.split.held, []
-    parts = _parts(column)
-    for label, chosen in parts:
-        rows, pit = held.take(chosen), result.pit[chosen]
-        inside, above = np.abs(pit - 0.5) <= 0.45, pit > 0.5
+    central, upper = result.pit_within(0.05, 0.95), result.pit_within(0.5, 1)
+    for label, chosen in _parts(column):
+        rows, inside, above = held.take(chosen), central[chosen], upper[chosen]
         faults = (
             ("too narrow", "", "too wide")[chance.share_side(inside, rows, 0.9, _CHANCE) + 1],
             ("too high", "", "too low")[chance.share_side(above, rows, 0.5, _CHANCE) + 1],
@@ -86,7 +85,7 @@ def _parts(column: pd.Series) -> list[tuple[str, np.ndarray]]:
 def _span(values: pd.Series) -> str:
     """With no more figures than tell its ends apart."""
     low, high = values.min(), values.max()
-    if isinstance(low, float) and high > low:
+    if isinstance(low, float) and high > low and not (is_year(low) and is_year(high)):
         decimals = max(1 - int(np.floor(np.log10(high - low))), 0)
-        return " to ".join(cell(round(end, decimals), 15) for end in (low, high))
+        return " to ".join(number(round(end, decimals), 15) for end in (low, high))
     return " to ".join(dict.fromkeys([cell(low), cell(high)]))

@@ -37,7 +37,10 @@ def example(ax: Axes, dist: Distribution, target: float) -> None:
     for start, end in dist.hdr(0.9)[0]:
         margin = max(step / 2, (high - low) / 100 * (start == end))
         ax.axvspan(start - margin, end + margin, color="C0", alpha=0.15, lw=0)
-    ax.axvline(target, color="C1", ls="--", lw=1.4)
+    ax.figure.axes[-1].axvline(target, color="C1", ls="--", lw=1.4, zorder=1)
     longest = max(len(number(end, 2)) for end in (low, high))
     ax.locator_params(axis="x", nbins=int(np.clip(22 // longest, 2, 6)))
     ax.set(xlabel="", ylim=(0, None))
+    if ax.get_ylabel() == "density":
+        # Its figures are long, and say little.
+        ax.set_yticks([])

@@ -24,7 +24,8 @@ def render(result: Assessment, source: str, seed: int, notes: list[str]) -> str:
     held, order = result.split.held, np.argsort(result.means)
     rows = order[np.unique(np.linspace(0.05, 0.95, _EXAMPLES) * len(order) // 1).astype(int)]
     importances = diagnosis.importances(result, seed)
-    pits = {"pits": result.pit, "weights": held.weights}
+    draws = np.random.default_rng([seed, 1]).uniform(size=len(held))
+    pits = {"pits": result.below + draws * (result.upto - result.below), "weights": held.weights}
     template = Template(Path(__file__).with_name("report.html").read_text(encoding="utf-8"))
     return template.substitute(
         target=escape(str(held.y.name)),

@@ -81,7 +81,7 @@ def _comparison(result: Assessment) -> str:
 
 
 def _calibration(result: Assessment) -> str:
-    held, inside = result.split.held, np.abs(result.pit - 0.5) <= 0.45
+    held, inside = result.split.held, result.pit_within(0.05, 0.95)
     share = f"{chance.average(inside, held).mean:.0%}"
     honesty = ("so they are too narrow", "which is within chance of 90%", "so they are too wide")[
         chance.share_side(inside, held, 0.9, _CHANCE) + 1
@@ -89,8 +89,8 @@ def _calibration(result: Assessment) -> str:
     if held.censored.any():
         return (
             f"Its 90% intervals hold an estimated {share} of the held-out targets, {honesty}. A "
-            "censored target is placed at random beyond its value, by the model's own "
-            "probabilities, so faults out there go unseen."
+            "censored target is spread beyond its value by the model's own probabilities, "
+            "so faults out there go unseen."
         )
     if (covered := f"{result.scores['90% coverage'].iloc[0]:.0%}") == share:
         return f"Its 90% intervals hold {share} of the held-out targets, {honesty}."

@@ -15,10 +15,14 @@ def number(value: float, digits: int = 4) -> str:
     return text.rstrip("0").rstrip(".") if decimals else text
 
 
-def cell(value: Any, digits: int = 6) -> str:
-    """An input's value. One of four figures may be a year, and gets no comma."""
+def is_year(value: float) -> bool:
+    return 1800 <= value <= 2200 and value % 1 == 0
+
+
+def cell(value: Any) -> str:
+    """An input's value. One that may be a year gets no comma."""
     if pd.isna(value):
         return "missing"
     if isinstance(value, float):
-        return number(value, digits).replace(",", "" if abs(value) < 10_000 else ",")
+        return f"{value:.0f}" if is_year(value) else number(value, 6)
     return str(value).removesuffix(" 00:00:00")
