@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from nkc import _saving
 from nkc._checks import check_fraction, check_weights
 from nkc._splits import held_out_rows
-from nkc._tables import encoding
+from nkc._tables import encoding, level_means
 from nkc._tables.frames import as_pandas, warn_if_misaligned
 from nkc._tables.reading import Habits
 from nkc.distribution import Distribution
@@ -91,8 +91,17 @@ class ConditionalDensityEstimator(RegressorMixin, Estimator):
     def _distribution(self, X: np.ndarray) -> Distribution:
         """From checked, standardised inputs to distributions in the units of y."""
 
-    def _training_data(self, X: ArrayLike, y: ArrayLike, standardize: bool) -> Pair:
-        """Check the data and learn its scales. Returns X (n, dx) and y (n, k), both scaled."""
+    def _training_data(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        standardize: bool,
+        folds: Callable[[int], np.ndarray] = level_means.folds,
+    ) -> Pair:
+        """Check the data and learn its scales. Returns X (n, dx) and y (n, k), both scaled.
+
+        ``folds(n)`` labels the rows that must not see each other's y in a category's mean.
+        """
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
@@ -104,14 +113,17 @@ class ConditionalDensityEstimator(RegressorMixin, Estimator):
                     f"X has {len(X)} sample(s) and {X.shape[1]} column(s), while a minimum of "
                     f"{_FEWEST_ROWS} rows and one column is required."
                 )
-            self._plans, self._habits = encoding.learn(X)
+            plans, self._habits = encoding.learn(X)
             self.feature_names_in_ = np.array([*map(str, X.columns)], dtype=object)
             self.n_features_in_ = X.shape[1]
-            inputs = encoding.encode(X, self._plans, self._habits)[0]
+            targets = _as_columns(y, len(X))
+            self._plans, inputs = encoding.encode_training(
+                X, plans, self._habits, targets, folds(len(X))
+            )
         else:
             self._plans, self._habits = None, Habits()
             inputs = self._array(X, reset=True, ensure_min_samples=_FEWEST_ROWS)
-        targets = _as_columns(y, len(inputs))
+            targets = _as_columns(y, len(inputs))
         for j in np.flatnonzero(np.ptp(targets, axis=0) == 0):
             name = "y" if targets.shape[1] == 1 else f"Column {j} of y"
             raise ValueError(

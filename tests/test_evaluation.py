@@ -96,7 +96,7 @@ def with_zeros(rest, share=0.8):
     def shares(rows):
         return np.outer([share, 1 - share], np.ones(len(rows)))
 
-    return PointMassDistribution(rest, np.zeros(1), np.array([[-1e-3, 1e-3]]), shares)
+    return PointMassDistribution(rest, np.zeros(1), np.array([[-1e-3, 1e-3]]), 0.05, shares)
 
 
 def test_a_point_mass_is_a_stem_and_does_not_flatten_the_density(ax):

@@ -102,7 +102,7 @@ def test_one_warning_names_everything_unseen(frame):
     ("frame", "message"),
     [
         (pd.DataFrame(np.eye(5, 1001)), "1,001 columns; the limit is 1,000"),
-        (pd.DataFrame({"c": [f"c{i // 2}" for i in range(1200)]}), "'c' has 600 categories"),
+        (pd.DataFrame({"c": pd.Categorical(np.arange(200_002) // 2)}), "100,001 categories"),
         (pd.DataFrame({j: [f"c{i // 2}" for i in range(900)] for j in range(7)}), "3,150 columns"),
         (pd.DataFrame({"c": ["1.5", "2", "oops", "3"]}), "'c', row 2: 'oops' is not a number"),
         (pd.DataFrame({"c": [1.5, 2, "oops", 3]}), "'oops' is not a number"),

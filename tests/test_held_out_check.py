@@ -250,6 +250,8 @@ def test_the_rounded_line_is_a_law_on_the_counts(rng):
     result = assessed(train, held)
     line = np.exp(likelihood.baseline(result.dist, train, held).scores)
     assert line.sum() == pytest.approx(1)
+    crps = [np.sum((line.cumsum() - (np.arange(30) >= y)) ** 2) for y in range(30)]
+    assert result.scores.at["Linear baseline", "CRPS"] == pytest.approx(np.mean(crps), abs=0.02)
     limits = sample(held.X, held.y, censored=[True] * 30)
     for exact, reached in [
         (line, likelihood.baseline(result.dist, train, limits).scores),

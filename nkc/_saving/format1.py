@@ -42,7 +42,7 @@ def upgrade(model: Saved) -> None:
 
 
 def _plan(plan: dict[str, Any]) -> dict[str, Any]:
-    return {"levels": (), "cycles": (), "fill": 0.0, "zoned": False} | plan
+    return {"levels": (), "cycles": (), "fill": 0.0, "zoned": False, "summaries": ()} | plan
 
 
 def _habits() -> dict[str, Any]:

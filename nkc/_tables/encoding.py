@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 
 from nkc._checks import DataWarning
-from nkc._tables import columns, limits, names
+from nkc._tables import columns, level_means, limits, names
 from nkc._tables.columns import CATEGORY, DATE, MISSING, Kind
 from nkc._tables.reading import Habits, Reading
 
-MOST_CATEGORIES = 500
+# A column with more categories than this gets their mean targets, and no flags.
+MOST_FLAGS = 500
+MOST_CATEGORIES = 100_000
 MOST_FEATURES = 3000
 
 _IDENTIFIER = re.compile(
@@ -27,6 +29,7 @@ class Plan:
 
     Categories have ``levels``. Numbers and dates have a ``fill`` for their gaps, and dates the
     lengths in days of their ``cycles``. Dates are ``zoned`` if they came with a time zone.
+    With ``summaries``, each level is encoded as its entry there, and not as a flag.
     """
 
     name: str
@@ -36,6 +39,13 @@ class Plan:
     fill: float = 0.0
     cycles: tuple[float, ...] = ()
     zoned: bool = False
+    summaries: tuple[tuple[float, ...], ...] = ()
+
+    @property
+    def width(self) -> int:
+        """The number of columns that it becomes."""
+        own = len(self.summaries[0] if self.summaries else self.levels) or 1
+        return own + 2 * len(self.cycles) + self.gaps
 
     def convert(self, column: pd.Series, reading: Reading) -> pd.Series:
         """A word that was a category in training does not mean no value."""
@@ -61,7 +71,7 @@ def learn(frame: pd.DataFrame) -> tuple[list[Plan], Habits]:
             left_out.setdefault(reason, []).append(str(label))
         else:
             plans.append(_plan(str(label), kind, values))
-    if (count := len(feature_names(plans))) > MOST_FEATURES:
+    if (count := sum(p.width for p in plans if len(p.levels) <= MOST_FLAGS)) > MOST_FEATURES:
         raise ValueError(
             f"With each category counted as a column the table has {count:,} columns; the limit "
             f"is {MOST_FEATURES:,}. Merge rare categories, or drop columns."
@@ -79,11 +89,24 @@ def learn(frame: pd.DataFrame) -> tuple[list[Plan], Habits]:
 
 def feature_names(plans: list[Plan]) -> list[str]:
     """For each column of the encoded array, the name of the column that it comes from."""
-    return [
-        plan.name
-        for plan in plans
-        for _ in range((len(plan.levels) or 1) + 2 * len(plan.cycles) + plan.gaps)
-    ]
+    return [plan.name for plan in plans for _ in range(plan.width)]
+
+
+def encode_training(
+    frame: pd.DataFrame, plans: list[Plan], habits: Habits, y: np.ndarray, fold: np.ndarray
+) -> tuple[list[Plan], np.ndarray]:
+    """The plans with their summaries of y (n, k), and inputs in which no row sees its own y."""
+    plans, crossed = [*plans], {}
+    for i, plan in enumerate(plans):
+        if len(plan.levels) > MOST_FLAGS:
+            values = plan.convert(frame[names.find(plan.name, frame.columns)], _reading(habits))
+            table, crossed[plan.name] = level_means.learn(_codes(values, plan.levels), y, fold)
+            plans[i] = replace(plan, summaries=tuple(map(tuple, table.tolist())))
+    inputs = encode(frame, plans, habits)[0]
+    for name, rows in crossed.items():
+        first = feature_names(plans).index(name)
+        inputs[:, first : first + rows.shape[1]] = rows
+    return plans, inputs
 
 
 def encode(frame: pd.DataFrame, plans: list[Plan], habits: Habits) -> tuple[np.ndarray, np.ndarray]:
@@ -95,7 +118,10 @@ def encode(frame: pd.DataFrame, plans: list[Plan], habits: Habits) -> tuple[np.n
         missing = values.isna().to_numpy()
         if plan.kind == CATEGORY:
             codes = _codes(values, plan.levels)
-            parts.append(codes[:, None] == np.arange(len(plan.levels)))
+            if plan.summaries:
+                parts.append(np.where(codes[:, None] < 0, 0, np.array(plan.summaries)[codes]))
+            else:
+                parts.append(codes[:, None] == np.arange(len(plan.levels)))
             if (unseen := (codes < 0) & ~missing).any():
                 unfamiliar |= unseen
                 news.append(f"column {plan.name!r} has {names.listing(values[unseen].unique())}")
@@ -149,8 +175,8 @@ def _plan(name: str, kind: Kind, values: pd.Series) -> Plan:
         levels = tuple(present.unique())
         if len(levels) > MOST_CATEGORIES:
             raise ValueError(
-                f"Column {name!r} has {len(levels):,} categories; the limit is {MOST_CATEGORIES}. "
-                "Merge the rare ones, or drop the column."
+                f"Column {name!r} has {len(levels):,} categories; the limit is "
+                f"{MOST_CATEGORIES:,}. Merge the rare ones, or drop the column."
             )
         return replace(plan, levels=levels)
     numbers = _as_numbers(present, kind)

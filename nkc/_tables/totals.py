@@ -94,16 +94,18 @@ class _Rows:
         # A label that data further down has too was no sign after all.
         unlike = self.unlike(~total)
         total[labelled] = [unlike[row] or self.say(row, _TOTAL) for row in labelled]
-        return total if total.sum() != 1 or self._stands_alone(total.argmax()) else total & False
+        if total.sum() == 1:
+            total[total] = self._stands_alone(int(total.argmax()))
+        return total
 
-    def _stands_alone(self, row: np.intp) -> bool:
+    def _stands_alone(self, row: int) -> bool:
         """One short sum is a likely coincidence in a table that has other numbers as large."""
         value, sizes = self.numbers[row], abs(self.numbers)
         precise = value != float(f"{value:.3g}") and np.isclose(
             self.numbers[:row].sum(), value, 1e-9, 0
         )
         agree = _last_adds_up(self.others.iloc[: row + 1].to_numpy(float, na_value=0)).any()
-        return np.sum(sizes >= abs(value)) == 1 or precise or agree or self.say(int(row), _TOTAL)
+        return np.sum(sizes >= abs(value)) == 1 or precise or agree or self.say(row, _TOTAL)
 
     def _is_striking(self, start: int, row: int, exact: bool) -> bool:
         """Short numbers of both signs often add up to another, so it must be large or precise."""

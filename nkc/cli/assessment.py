@@ -1,5 +1,6 @@
 """Scoring a model on held-out rows, beside a simple baseline."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,9 +43,11 @@ def assess(model: AdaptiveNKC, split: Split) -> Assessment:
     held = split.held
     dist = model.predict_distribution(held.X)
     ours, line = likelihood.row_scores(dist, held), likelihood.baseline(dist, split.train, held)
+    # A rounded variable's quantiles are the rounded quantiles.
+    rounded = dist._snapped if getattr(dist, "_step", 0) else np.asarray
     scores = {
-        "AdaptiveNKC": _scores(dist, ours, held),
-        "Linear baseline": _scores(line.dist, line.scores, held),
+        "AdaptiveNKC": _scores(dist, ours, held, np.asarray),
+        "Linear baseline": _scores(line.dist, line.scores, held, rounded),
     }
     with np.errstate(invalid="ignore"):
         gain = chance.average(ours - line.scores, held)
@@ -53,18 +56,20 @@ def assess(model: AdaptiveNKC, split: Split) -> Assessment:
     return Assessment(model, split, dist, dist.mean(), below, upto, table, line.description, gain)
 
 
-def _scores(dist: Distribution, log_likelihoods: np.ndarray, rows: Sample) -> dict[str, float]:
-    y, (low, high) = rows.y.to_numpy(), dist.interval(0.9)
+def _scores(
+    dist: Distribution, log_likelihoods: np.ndarray, rows: Sample, rounded: Callable
+) -> dict[str, float]:
+    y, (low, high) = rows.y.to_numpy(), map(rounded, dist.interval(0.9))
     scores = {"log-likelihood": log_likelihoods}
     if not rows.censored.any():
-        scores |= {"CRPS": _crps(dist, y), "90% coverage": (low <= y) & (y <= high)}
+        scores |= {"CRPS": _crps(dist, y, rounded), "90% coverage": (low <= y) & (y <= high)}
     scores["90% width"] = high - low
     return {name: np.average(values, weights=rows.weights) for name, values in scores.items()}
 
 
-def _crps(dist: Distribution, y: np.ndarray) -> np.ndarray:
+def _crps(dist: Distribution, y: np.ndarray, rounded: Callable) -> np.ndarray:
     """``evaluation.crps`` row by row, so that it can be weighted."""
     scores, count = np.empty(len(y)), 200 if dist._has_point_masses else 100
     for rows, quantiles, levels, masses in dist._slices(reach=4.5, count=count):
-        scores[rows] = 2 * (masses * _pinball(y[rows] - quantiles, levels)).sum(axis=0)
+        scores[rows] = 2 * (masses * _pinball(y[rows] - rounded(quantiles), levels)).sum(axis=0)
     return scores

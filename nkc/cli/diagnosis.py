@@ -83,9 +83,9 @@ def _parts(column: pd.Series) -> list[tuple[str, np.ndarray]]:
 
 
 def _span(values: pd.Series) -> str:
-    """With no more figures than tell its ends apart."""
+    """With enough figures to give its length to three."""
     low, high = values.min(), values.max()
     if isinstance(low, float) and high > low and not (is_year(low) and is_year(high)):
-        decimals = max(1 - int(np.floor(np.log10(high - low))), 0)
+        decimals = max(2 - int(np.floor(np.log10(high - low))), 0)
         return " to ".join(number(round(end, decimals), 15) for end in (low, high))
     return " to ".join(dict.fromkeys([cell(low), cell(high)]))

@@ -4,13 +4,14 @@ A point mass has no density, so the two compare fairly only if both give it a pr
 """
 
 import warnings
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from nkc._distributions.discrete import PointMassDistribution
-from nkc._distributions.mixture import MixtureDistribution
+from nkc._tables import level_means
 from nkc._tables.sample import Sample
 from nkc.baselines._linear import LinearGaussian
 from nkc.distribution import Distribution
@@ -42,21 +43,24 @@ def row_scores(dist: Distribution, rows: Sample) -> np.ndarray:
 def baseline(like: Distribution, train: Sample, held: Sample) -> Baseline:
     """A line that knows the weights and the censoring, and has the point masses of ``like``."""
     with warnings.catch_warnings(action="ignore"):
+        folds = partial(level_means.folds, groups=train.ranks("group"), time=train.ranks("time"))
+        encoder = LinearGaussian()
+        X, new = encoder._training_data(train.X, train.y, True, folds)[0], encoder._inputs(held.X)
         if step := getattr(like, "_step", 0):
-            line = _line(train).predict_distribution(held.X)
+            line = _line(X, train).predict_distribution(new)
             scores = _rounded_scores(line, held, step, like[0].ppf([[0], [1]]))
             return Baseline(f"{_LINE}, rounded to the target's steps", line, scores)
         if isinstance(like, PointMassDistribution):
-            dist = _hurdle(like, train, held)
+            dist = _hurdle(like, X, train, new)
             description = f"{_LINE}, beside a logistic regression for the point masses"
             return Baseline(description, dist, row_scores(dist, held))
-        line = _line(train).predict_distribution(held.X)
+        line = _line(X, train).predict_distribution(new)
         return Baseline(_LINE, line, row_scores(line, held))
 
 
-def _line(rows: Sample) -> LinearGaussian:
+def _line(X: np.ndarray, rows: Sample) -> LinearGaussian:
     weights = rows.weights if "weight" in rows.roles else None
-    return LinearGaussian().fit(rows.X, rows.y, weights, rows.censored)
+    return LinearGaussian().fit(X, rows.y, weights, rows.censored)
 
 
 def _rounded_scores(line: Distribution, rows: Sample, step: float, ends: np.ndarray) -> np.ndarray:
@@ -70,26 +74,24 @@ def _rounded_scores(line: Distribution, rows: Sample, step: float, ends: np.ndar
     return np.where(mass > 0, np.log(mass / np.where(rows.censored, 1, step)), line.logpdf(y))
 
 
-def _hurdle(like: PointMassDistribution, train: Sample, held: Sample) -> Distribution:
+def _hurdle(
+    like: PointMassDistribution, X: np.ndarray, train: Sample, new: np.ndarray
+) -> Distribution:
     values, count = like._values, len(like._values)
     at_point = (train.y.to_numpy()[:, None] == values) & ~train.censored[:, None]
     classes = np.where(at_point.any(axis=1), at_point.argmax(axis=1), count)
-    rest, whole = train.take(classes == count), _line(train)
-    line = _line(rest) if rest.y[~rest.censored].nunique() >= 5 else whole
+    rest = classes == count
+    enough = train.y[rest & ~train.censored].nunique() >= 5
+    line = _line(X[rest], train.take(rest)) if enough else _line(X, train)
     # Half an average row of each class, so that none is absent.
-    inputs = whole._inputs(train.X)
     logistic = LogisticRegression().fit(
-        np.vstack([inputs, np.zeros((count + 1, inputs.shape[1]))]),
+        np.vstack([X, np.zeros((count + 1, X.shape[1]))]),
         np.r_[classes, np.arange(count + 1)],
         np.r_[train.weights / train.weights.mean(), np.full(count + 1, 0.5)],
     )
-    shares = logistic.predict_proba(whole._inputs(held.X)).T
-    # The two parts encode the inputs differently, so a row is known by its number.
-    log_weights, means, stds = line._components(line._inputs(held.X))
-    numbered = MixtureDistribution(
-        np.arange(len(held))[:, None],
-        lambda i: (log_weights[i[:, 0]], means[i[:, 0]], stds[i[:, 0]]),
-        1,
-        1,
-    )
-    return PointMassDistribution(numbered, values, like._cells, lambda i: shares[:, i[:, 0]])
+
+    def shares(scaled: np.ndarray) -> np.ndarray:
+        return logistic.predict_proba(scaled * line._x_scale + line._x_mean).T
+
+    # No score depends on the cells or on their blur.
+    return PointMassDistribution(line.predict_distribution(new), values, like._cells, 0.05, shares)

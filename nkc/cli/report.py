@@ -131,8 +131,10 @@ def _example_table(result: Assessment, rows: np.ndarray, importances: pd.Series)
 
 def _input_table(result: Assessment) -> pd.DataFrame:
     kinds, X = {"f": "numbers", "M": "dates"}, result.split.held.X
+    used = {plan.name for plan in result.model._plans or ()}
     return pd.DataFrame(
         {
+            "used": ["yes" if name in used else "no" for name in X.columns],
             "read as": [kinds.get(column.dtype.kind, "categories") for _, column in X.items()],
             "missing in held-out rows": X.isna().mean().map("{:.0%}".format),
         },

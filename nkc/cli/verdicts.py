@@ -92,8 +92,9 @@ def _calibration(result: Assessment) -> str:
             "censored target is spread beyond its value by the model's own probabilities, "
             "so faults out there go unseen."
         )
-    if (covered := f"{result.scores['90% coverage'].iloc[0]:.0%}") == share:
-        return f"Its 90% intervals hold {share} of the held-out targets, {honesty}."
+    covered = f"{result.scores['90% coverage'].iloc[0]:.0%}"
+    if covered == share or not result.dist._has_point_masses:
+        return f"Its 90% intervals hold {covered} of the held-out targets, {honesty}."
     return (
         f"Its 90% intervals hold {covered} of the held-out targets, as they take in whole point "
         f"masses. With ties broken at random they hold {share}, {honesty}."

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from nkc._tables import frames
+from nkc._tables import frames, level_means
 from nkc.models.adaptive import _points
 from nkc.models.adaptive._rows import Rows, typical
 
@@ -101,6 +101,10 @@ def time_ranks(time: Any, n: int) -> np.ndarray | None:
     if len(times) < 2:
         raise ValueError("time must take at least two values, so that the latest can be held out.")
     return ranks
+
+
+def folds(extras: dict[str, Any], n: int) -> np.ndarray:
+    return level_means.folds(n, group_numbers(extras["groups"], n), time_ranks(extras["time"], n))
 
 
 def point_masses(setting: Any, targets: list[Rows]) -> list[np.ndarray | bool]:

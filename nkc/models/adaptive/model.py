@@ -119,7 +119,7 @@ class AdaptiveNKC(ConditionalDensityEstimator):
             ends = None
             if y_upper is not None and y is not None:
                 y, *ends = _arguments.interval(y, extras["y_upper"])
-            inputs, targets = self._training_data(X, y, standardize=False)
+            inputs, targets = self._training_data(X, y, False, partial(_arguments.folds, extras))
             (low, high), n = ends or (targets, targets), len(inputs)
             held = None if validation is None else self._validation_data(validation)
             seen = (np.vstack([end, *(held or ())[1:]]) for end in (low, high))
