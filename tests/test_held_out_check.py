@@ -17,7 +17,7 @@ from nkc._tables.sample import Sample
 from nkc.baselines._linear import LinearGaussian
 from nkc.cli import assessment, chance, diagnosis, likelihood, main, splitting, verdicts
 from nkc.cli.notes import noting
-from nkc.cli.wording import number
+from nkc.cli.wording import cell, number
 from nkc.models.adaptive import _recipe
 
 pytestmark = pytest.mark.filterwarnings("ignore::nkc.DataWarning", "error:Glyph")
@@ -268,6 +268,14 @@ def test_faults_are_found_where_they_are(rng):
     faults = diagnosis.by_parts(result, result.split.held.X["kind"])["fault"]
     assert faults.to_dict() == {"a": "too narrow", "b": "too narrow, too low", "c": "–"}
     assert "too narrow" in verdicts.verdicts(result)[1] and "too low" in verdicts.totals(result)
+
+
+def test_dates_are_short_and_rare_categories_are_pooled():
+    stamps = ["2024-02-18", "2024-02-18 00:00Z", "2024-02-18 09:30Z"]
+    shown = ["2024-02-18", "2024-02-18 UTC", "2024-02-18 09:30:00 UTC"]
+    assert [cell(pd.Timestamp(stamp)) for stamp in stamps] == shown
+    parts = diagnosis._parts(pd.Series([*"a" * 10, *"bcdefghi" * 2], dtype="category"))
+    assert [(label, rows.sum()) for label, rows in parts] == [("a", 10), ("all others", 16)]
 
 
 @given(st.floats(1e-9, 1e15), st.sampled_from([1, -1]))

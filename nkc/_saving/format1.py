@@ -18,7 +18,7 @@ def upgrade(model: Saved) -> None:
     if model.name == "NKC":
         model.settings.setdefault("w0", False)
     if model.name == "AdaptiveNKC":
-        model.settings["point_masses"] = "auto"
+        model.settings |= {"point_masses": "auto", "guides": "auto"}
     state = model.state
     if "n_features_in_" not in state:
         return  # The estimator that a Chain copies is seldom fitted.

@@ -105,7 +105,7 @@ class _Rows:
             self.numbers[:row].sum(), value, 1e-9, 0
         )
         agree = _last_adds_up(self.others.iloc[: row + 1].to_numpy(float, na_value=0)).any()
-        return np.sum(sizes >= abs(value)) == 1 or precise or agree or self.say(row, _TOTAL)
+        return bool(np.sum(sizes >= abs(value)) == 1 or precise or agree or self.say(row, _TOTAL))
 
     def _is_striking(self, start: int, row: int, exact: bool) -> bool:
         """Short numbers of both signs often add up to another, so it must be large or precise."""
@@ -119,7 +119,7 @@ class _Rows:
         part = self.others.iloc[first : row + 1].to_numpy(float, na_value=0)[
             ~total[first : row + 1]
         ]
-        return _last_adds_up(part).any() if part.size else len(part) > 8
+        return bool(_last_adds_up(part).any()) if part.size else len(part) > 8
 
     def closes(self, row: int, data: pd.Series) -> bool:
         """A closing row may also be a mean, or a total by its name alone."""

@@ -31,10 +31,13 @@ class LinearGaussian(ConditionalDensityEstimator):
             inputs, targets = self._training_data(X, y, standardize=True)
             weights = None if sample_weight is None else sample_weight / sample_weight.mean()
             ridge, hidden = RidgeCV(_PENALTIES).fit(inputs, targets, weights), 0.0
-            # The first penalty suits the limits, and the second the targets that they hide.
-            for _ in range(2) if censored is not None and censored.any() else ():
-                filled, hidden = _completed(inputs, targets[:, 0], weights, censored, ridge.alpha_)
-                ridge.fit(inputs, filled[:, None], weights)
+            if censored is not None and censored.any():
+                # The first penalty suits the limits, and the second the targets that they hide.
+                for _ in range(2):
+                    full, hidden = _completed(
+                        inputs, targets[:, 0], weights, censored, ridge.alpha_
+                    )
+                    ridge.fit(inputs, full[:, None], weights)
             self._slopes, self._intercept = np.atleast_2d(ridge.coef_).T, ridge.intercept_
             self._noise = np.sqrt(max(hidden - ridge.best_score_, 1e-12))
         return self

@@ -28,7 +28,8 @@ def average(values: np.ndarray, rows: Sample) -> Average:
     with np.errstate(invalid="ignore"):
         sums = np.bincount(_units(rows), shares * (values - mean))
     count = len(sums)
-    return Average(mean, np.sqrt(sums @ sums * count / (count - 1)) if count > 1 else np.inf, count)
+    variance = sums @ sums * count / (count - 1) if count > 1 else np.inf
+    return Average(mean, float(np.sqrt(variance)), count)
 
 
 def share_side(hits: np.ndarray, rows: Sample, expected: float, chance: float) -> int:

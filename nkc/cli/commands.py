@@ -78,7 +78,7 @@ def _training_table(options: argparse.Namespace) -> tuple[Sample, splitting.Spli
     check_count("--seed", options.seed, least=0)
     _check_output(options.out, *filter(None, [options.file, options.test]))
     roles = {role: name for role, name in _picked(options, ROLES).items() if name is not None}
-    flags = _picked(options, _READING) | {"missing": tuple(options.missing)}
+    flags: dict[str, Any] = _picked(options, _READING) | {"missing": tuple(options.missing)}
     choices = _picked(options, ("drop", "text", "keep_totals"))
     rows = own.read_sample(
         options.file, options.target, roles, Reading(**flags, flags=True), **choices

@@ -72,9 +72,11 @@ def _parts(column: pd.Series) -> list[tuple[str, np.ndarray]]:
     """Labels with their rows: the commonest categories, or ranges of about equal counts."""
     present = column.notna().to_numpy()
     if column.dtype.kind not in "fM" or column.nunique() <= _MOST_PARTS:
-        common = column.value_counts().index[: min(column.nunique(), _MOST_PARTS + 2)]
+        counts, most = column.value_counts(), _MOST_PARTS + 2
+        # Among many categories, a handful of rows says nothing.
+        common = counts.index[counts >= (10 if column.nunique() > most else 1)][:most]
         parts = [(cell(value), (column == value).to_numpy()) for value in sorted(common)]
-        parts.append(("all others", present & ~column.isin(common).to_numpy()))
+        parts.append(("all others" if parts else "all", present & ~column.isin(common).to_numpy()))
     else:
         count = np.clip(present.sum() // _ROWS_IN_PART, 2, _MOST_PARTS)
         bins = ((column.rank() - 0.5) * count // present.sum()).to_numpy()

@@ -29,7 +29,7 @@ def png(draw: Callable[[Axes], object], size: tuple[float, float]) -> str:
 
 def example(ax: Axes, dist: Distribution, target: float) -> None:
     """One row's distribution, with its 90% region and the observed target."""
-    ends = [*dist.interval(0.99), [target]]
+    ends = [*dist.interval(0.99), np.array([target])]
     if isinstance(dist, PointMassDistribution):
         ends += dist._inner.interval(0.8)
     low, high, step = np.min(ends), np.max(ends), getattr(dist, "_step", 0)

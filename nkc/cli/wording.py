@@ -1,5 +1,6 @@
 """Numbers and cells as people write them."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -25,4 +26,6 @@ def cell(value: Any) -> str:
         return "missing"
     if isinstance(value, float):
         return f"{value:.0f}" if is_year(value) else number(value, 6)
-    return str(value).removesuffix(" 00:00:00")
+    if isinstance(value, pd.Timestamp):
+        return re.sub(r" 00:00:00(?!\.)", "", str(value)).replace("+00:00", " UTC")
+    return str(value)
