@@ -151,9 +151,9 @@ def _point_masses(dist: Distribution, within: np.ndarray | None) -> np.ndarray:
 def _stems(ax: Axes, dist: Distribution, values: np.ndarray, gap: float, style: dict) -> None:
     """Several rows stand side by side, within half a ``gap``."""
     shifts = gap / 2 * (np.arange(len(dist)) - (len(dist) - 1) / 2) / len(dist)
-    style = {"marker": "o", "markersize": 3} | style
+    marks: dict = {"marker": "o", "markersize": 3} | style
     for shift, heights in zip(shifts, dist.pmf(values[:, None]).T, strict=True):
-        (heads,) = ax.plot(values + shift, heights, **style)
+        (heads,) = ax.plot(values + shift, heights, **marks)
         heads.set_linestyle("none")
         ax.vlines(values + shift, 0, heights, color=heads.get_color(), alpha=heads.get_alpha())
     ax.set_ylabel("probability")
