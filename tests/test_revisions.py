@@ -33,6 +33,7 @@ DEFAULTS = {
         "epochs": None,
         "bounds": None,
         "point_masses": "auto",
+        "guides": "auto",
     },
     (nkc.NKC, 1): {
         **TRAINING,

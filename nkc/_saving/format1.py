@@ -18,7 +18,7 @@ def upgrade(model: Saved) -> None:
     if model.name == "NKC":
         model.settings.setdefault("w0", False)
     if model.name == "AdaptiveNKC":
-        model.settings |= {"point_masses": "auto", "guides": False}
+        model.settings |= {"point_masses": "auto", "guides": "auto"}
     state = model.state
     if "n_features_in_" not in state:
         return  # The estimator that a Chain copies is seldom fitted.
@@ -42,7 +42,7 @@ def upgrade(model: Saved) -> None:
 
 
 def _plan(plan: dict[str, Any]) -> dict[str, Any]:
-    return {"levels": (), "cycles": (), "fill": 0.0, "zoned": False} | plan
+    return {"levels": (), "cycles": (), "fill": 0.0, "zoned": False, "summaries": ()} | plan
 
 
 def _habits() -> dict[str, Any]:

@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from nkc._tables import frames
+from nkc._tables import frames, level_means
 from nkc.models.adaptive import _points
 from nkc.models.adaptive._rows import Rows, typical
+
+_MOST_GUIDED_ROWS, _MOST_GUIDED_CELLS = 50_000, 1_500_000
 
 
 def per_row(name: str, values: Any, n: int) -> pd.Series:
@@ -103,6 +105,10 @@ def time_ranks(time: Any, n: int) -> np.ndarray | None:
     return ranks
 
 
+def folds(extras: dict[str, Any], n: int) -> np.ndarray:
+    return level_means.folds(n, group_numbers(extras["groups"], n), time_ranks(extras["time"], n))
+
+
 def point_masses(setting: Any, targets: list[Rows]) -> list[np.ndarray | bool]:
     """For each target, its listed values, or whether to search for them."""
     if setting is False or (isinstance(setting, str) and setting == "auto"):
@@ -121,6 +127,15 @@ def point_masses(setting: Any, targets: list[Rows]) -> list[np.ndarray | bool]:
             f"point_masses cannot list {value:g}: it lies between a y and its y_upper."
         )
     return [*own]
+
+
+def guided(setting: Any, X: np.ndarray, repeated: bool) -> bool:
+    """By default not where a guide would make a large file, or would copy unannounced repeats."""
+    if isinstance(setting, bool | np.bool_):
+        return bool(setting)
+    if not (isinstance(setting, str) and setting == "auto"):
+        raise ValueError(f"guides must be 'auto', True or False, not {setting!r}.")
+    return len(X) <= _MOST_GUIDED_ROWS and X.size <= _MOST_GUIDED_CELLS and not repeated
 
 
 def bounds(bounds: Any, y: np.ndarray, y_upper: np.ndarray) -> np.ndarray:

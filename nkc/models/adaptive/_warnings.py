@@ -12,10 +12,11 @@ from nkc._checks import DataWarning
 from nkc._tables import names
 from nkc.models.adaptive import _inputs, _prediction, _target
 from nkc.models.adaptive._rows import Rows
-from nkc.models.adaptive._state import Factor, Inputs
+from nkc.models.adaptive._state import Factor
 
 # In ranges of a column.
-_FAR, _LATE = 0.2, 0.02
+_FAR, _FAR_AHEAD, _LATE = 0.2, 0.3, 0.02
+_FALSE_ALARMS = 1e-4
 _SEARCHED_ROWS, _PROBES, _NEIGHBOURS = 50_000, 200, 40
 _FEWEST_CLUMPS = 15
 
@@ -46,9 +47,10 @@ def of_targets(factors: list[Factor], targets: list[Rows], y: Any) -> None:
         )
 
 
-def of_repeats(inputs: Inputs, rows: Rows) -> None:
+def of_repeats(rows: Rows) -> bool:
     """Look for clumps in all the inputs, and in those that might be a subject's fixed traits."""
-    X, y = _inputs.squashed(inputs, rows.X[:_SEARCHED_ROWS]), rows.y[:_SEARCHED_ROWS]
+    X, y = rows.X[:_SEARCHED_ROWS], rows.y[:_SEARCHED_ROWS]
+    X = _inputs.squashed(_inputs.describe(X), X)
     distinct = np.array([len(np.unique(column)) for column in X.T])
     fine = distinct >= _FEWEST_CLUMPS
     for columns in (distinct > 1, fine & (distinct <= len(X) / 2)):
@@ -58,7 +60,8 @@ def of_repeats(inputs: Inputs, rows: Rows) -> None:
                 "repeats of one subject, intervals for new subjects will be too narrow, and a "
                 "random held-out split will not show it. Pass groups=, or --group."
             )
-            return
+            return True
+    return False
 
 
 def _clumped(X: np.ndarray, y: np.ndarray) -> bool:
@@ -81,10 +84,13 @@ def _clumped(X: np.ndarray, y: np.ndarray) -> bool:
     return within < 0.65 * between
 
 
-def of_new_rows(inputs: Inputs, X: np.ndarray, labels: Sequence[Any], dates: list[int]) -> None:
-    far = np.zeros(X.shape, dtype=bool)
+def of_new_rows(factor: Factor, X: np.ndarray, labels: Sequence[Any], dates: list[int]) -> None:
+    inputs, n, far = factor.inputs, 1 / factor.fallback.weight, np.zeros(X.shape, dtype=bool)
+    # A normal input passes its n training values by D ranges with chance about 2/n^(1 + 4D).
+    limit = max(_FAR, np.log(2 * X.shape[1] / (n * _FALSE_ALARMS)) / (4 * np.log(n)))
+    limit = np.where(inputs.margin, limit, max(limit, _FAR_AHEAD))
     for rows in blocks(*X.shape):
-        far[rows] = _inputs.distances_outside(inputs, X[rows]) > _FAR
+        far[rows] = _inputs.distances_outside(inputs, X[rows]) > limit
     if far.any():
         culprits = dict.fromkeys(labels[j] for j in np.flatnonzero(far.any(axis=0)).tolist())
         _warn(

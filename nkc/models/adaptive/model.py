@@ -33,19 +33,23 @@ class AdaptiveNKC(ConditionalDensityEstimator):
 
     Args:
         d: Number of terms in :math:`w^\top h` that vary with x.
-        n_members: Networks in the mixture. Each validates on different rows.
+        n_members: Networks in the mixture, each validated on different rows. A guide adds half as
+            many again.
         epochs: Passes over the rows; by default, a number that suits the table.
         bounds: Known limits ``(low, high)`` of the target, either of which may be ``None``.
             With several targets, one pair for all or a list of pairs.
         point_masses: ``"auto"`` finds counts, and values that many rows share exactly, such as
             zero or a cap. A list names those values. ``False`` gives a smooth density.
+        guides: Whether further members start from the predictions of a Gaussian process. They
+            are kept only if they help on held-out rows, and the model then holds its training
+            inputs. ``"auto"`` tries them on up to 50,000 rows, and ``False`` is the quick model.
         device: Where torch trains. Prediction runs on the CPU.
         verbose: Whether a fit that takes over a few seconds shows a progress bar.
         random_state: Seed of the folds, initial weights and batches.
 
     Attributes:
         validation_loss_ (numpy.ndarray): Negative log-likelihood in y's units, of shape
-            (members, checks during training), summed over the targets.
+            (``n_members``, checks during training), summed over the targets.
         n_targets_ (int): Number of columns of y. They are modelled one after another.
     """
 
@@ -119,7 +123,7 @@ class AdaptiveNKC(ConditionalDensityEstimator):
             ends = None
             if y_upper is not None and y is not None:
                 y, *ends = _arguments.interval(y, extras["y_upper"])
-            inputs, targets = self._training_data(X, y, standardize=False)
+            inputs, targets = self._training_data(X, y, False, partial(_arguments.folds, extras))
             (low, high), n = ends or (targets, targets), len(inputs)
             held = None if validation is None else self._validation_data(validation)
             seen = (np.vstack([end, *(held or ())[1:]]) for end in (low, high))
@@ -129,28 +133,29 @@ class AdaptiveNKC(ConditionalDensityEstimator):
             low, high, weights = low.clip(*bounds.T), high.clip(*bounds.T), np.ones(n) * weights
             links = [_link(j, inputs, low, high, weights, groups, time) for j in range(len(bounds))]
             points = _arguments.point_masses(self.point_masses, links)
+            announced = not (groups is None and time is None and held is None)
+            repeated = not announced and _warnings.of_repeats(links[0])
+            guided = _arguments.guided(self.guides, inputs, repeated)
 
             with _training.progress_bar(self, self._recipe(n).steps * len(links)) as progress:
                 networks = Networks(self.d, self.n_members, self._recipe, device, rng, progress)
                 fits = []
                 for j, rows in enumerate(links):
                     own = held and _link(j, held[0], held[1], held[1], np.ones(len(held[0])))
-                    fits.append(_fitting.fit(networks, rows, own, bounds[j], points[j], bool(self.guides)))
+                    fits.append(_fitting.fit(networks, rows, own, bounds[j], points[j], guided))
             self._factors = [fit.factor for fit in fits]
             # A factor with piles trains on fewer rows, and may have made fewer checks.
             checks = min(fit.losses.shape[1] for fit in fits)
             self.validation_loss_ = np.sum([fit.losses[:, -checks:] for fit in fits], axis=0)
             self._dates = self._likely_dates(inputs) if time is None else []
             _warnings.of_targets(self._factors, links, y)
-            if groups is None and time is None and held is None:
-                _warnings.of_repeats(self._factors[0].inputs, links[0])
         return self
 
     def predict_distribution(self, X: ArrayLike) -> Distribution:
         """The distribution of y for each row of X. It warns of rows unlike the training rows."""
         inputs, unfamiliar = self._encoded(X)
         labels = encoding.feature_names(self._plans) if self._plans else range(inputs.shape[1])
-        _warnings.of_new_rows(self._factors[0].inputs, inputs, labels, self._dates)
+        _warnings.of_new_rows(self._factors[0], inputs, labels, self._dates)
         return self._distribution(inputs, unfamiliar)
 
     def _recipe(self, n_rows: int) -> Recipe:

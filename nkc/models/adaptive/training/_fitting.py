@@ -8,6 +8,7 @@ import numpy as np
 from nkc import _splits
 from nkc._distributions.discrete import Lattice
 from nkc._distributions.warp import Warp
+from nkc._training import one_thread
 from nkc.models.adaptive import _inputs, _piles, _points, _prediction, _target, _time
 from nkc.models.adaptive._rows import Rows
 from nkc.models.adaptive._state import Density, Factor, Fallback, Inputs, Piles
@@ -132,7 +133,9 @@ class _Fitter:
         return self._balanced(Fit(factor, shares[-1] * losses + in_piles, smooth))
 
     def guided(self, fit: Fit) -> Fit:
-        density = _guided.joined(self.networks, self.inputs, fit.smooth)
+        # Rounding depends on the number of threads, and the kernel's tuning would magnify it.
+        with one_thread():
+            density = _guided.joined(self.networks, self.inputs, fit.smooth)
         if not density.guide:
             return fit
         fallback = self._fallback(density, fit.smooth.training, fit.factor.bounds)

@@ -118,9 +118,9 @@ class ByHandOnIntervals(ByHand):
 
         # Each integral is its whole cells, and at either end a piece between the end and a node.
         cell = torch.bucketize(v, self._inner)
-        first, last, low, high = cell[..., ::2], cell[..., 1::2], v[..., ::2], v[..., 1::2]
+        first, last = cell[..., ::2], cell[..., 1::2]
         whole = (embedding(last, self._before) - embedding(first + 1, self._before)).clamp_(min=0)
-        after = torch.minimum(nodes[first + 1], high)
+        after = torch.minimum(nodes[first + 1], v[..., 1::2])
         inner = torch.stack([after, torch.maximum(nodes[last], after)], 3).flatten(2)
         cuts, width = torch.stack([v, inner], 3), self._widths[cell]
         share = (cuts - nodes[cell][..., None]).div_(width[..., None])

@@ -10,14 +10,19 @@ from nkc.models.adaptive._state import Density, Inputs, Network
 from nkc.models.adaptive.training import _guiding
 from nkc.models.adaptive.training._networks import Networks, Smooth
 
-_STEPS = 0.4
-_MEMBERS = 1.0
+# The guide has done most of the work, so these members take only a share of the steps.
+_STEPS = 0.3
+# In nats. Members are compared one to one, but the plain ones gain more from being mixed.
+_HANDICAP = 0.05
 _LEAST_SHARE = 0.03
+_FEWEST_ROWS = 30
 
 
 def joined(networks: Networks, inputs: Inputs, smooth: Smooth) -> Density:
     """The density with guided members beside its own, or as it was if they would not pay."""
     plain, task, n = smooth.density, smooth.task, len(smooth.training.X)
+    if len(np.unique(task.u[:n])) < 2 or len(np.unique(smooth.training.X, axis=0)) < _FEWEST_ROWS:
+        return plain
     guide, extra = _guiding.fit(inputs, smooth.training, task.u[:n], networks.rng)
     extra = np.vstack([extra, _guide.features(guide, inputs, task.rows.X[n:])])
 
@@ -26,7 +31,7 @@ def joined(networks: Networks, inputs: Inputs, smooth: Smooth) -> Density:
     cell = np.diff(task.ends[task.rows.exact, :2]).ravel()
     left = np.ptp(np.quantile((task.u - offset)[:n], [0.05, 0.95])) / _target.NORMAL_RANGE
     unit = max(left, np.exp(task.least_log_scale), np.median(cell) / 4 if len(cell) else 0)
-    count = max(1, round(_MEMBERS * networks.members))
+    count = (networks.members + 1) // 2
     own = task._replace(
         X=np.c_[task.X, extra],
         ends=(task.ends - offset[:, None]) / unit,
@@ -39,7 +44,7 @@ def joined(networks: Networks, inputs: Inputs, smooth: Smooth) -> Density:
 
     held = own.folds[0]
     gains = trained.scores - np.log(unit) * task.by_density[held] - smooth.scores[:count]
-    share = _share(np.nan_to_num(gains).ravel(), task.rows.weights[held].ravel())
+    share = _share(np.nan_to_num(gains).ravel() - _HANDICAP, task.rows.weights[held].ravel())
     if share < _LEAST_SHARE:
         return plain
     return replace(
@@ -77,5 +82,8 @@ def _stacked(plain: Network, guided: Network) -> Network:
         missing = second.shape[1] - first.shape[1]
         return np.concatenate([np.pad(first, [(0, 0), (0, missing), (0, 0)]), second])
 
-    weights, biases = map(both, plain.weights, guided.weights), map(both, plain.biases, guided.biases)
+    weights, biases = (
+        map(both, plain.weights, guided.weights),
+        map(both, plain.biases, guided.biases),
+    )
     return Network([*weights], [*biases], both(plain.linear, guided.linear))

@@ -18,7 +18,7 @@ from nkc.models.adaptive.training import _process
 _KNEE = 2.0
 _FOLDS, _DEPENDENT_FOLDS = 3, 8
 # With this many rows for each view, tuning on a row tells the kernel next to nothing of it.
-_AMPLE = 60
+_AMPLE = 10
 _FEW_VALUES = 12
 _RANK_KNOTS = 65
 # The variances of the directions, among standardised inputs, that count as hidden contrasts.
@@ -45,7 +45,7 @@ def fit(
     if dependent or scarce:
         count = _DEPENDENT_FOLDS if dependent else _FOLDS
         folds = _splits.crossed(len(y), count, rng, rows.groups, rows.time)
-        lasso = _lasso(Z, y, weights, folds) if scarce else None
+        lasso = _lasso(Z, y, weights, folds) if scarce and folds else None
         raw[:] = 0
         for held, train in folds:
             data = Z[train], y[train], weights[train]
@@ -100,7 +100,9 @@ def _views(inputs: Inputs, rows: Rows) -> Views:
         variances, axes = np.linalg.eigh(np.corrcoef(X[:, usable].T))
         hidden = (variances > _LEAST_CONTRAST) & (variances < _MOST_CONTRAST)
         contrasts = np.zeros((X.shape[1], hidden.sum()))
-        contrasts[usable] = axes[:, hidden] / np.outer(X[:, usable].std(0), variances[hidden] ** 0.5)
+        contrasts[usable] = axes[:, hidden] / np.outer(
+            X[:, usable].std(0), variances[hidden] ** 0.5
+        )
     return Views(kept, ranked, ranks, X.mean(axis=0), contrasts)
 
 
