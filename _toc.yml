@@ -63,6 +63,7 @@ parts:
       - file: book/install
       - file: notebooks/own_data
       - file: notebooks/case_studies
+      - file: notebooks/real_targets
       - file: book/commands
       - file: book/package
       - file: book/howto
