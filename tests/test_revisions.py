@@ -105,6 +105,7 @@ RECIPES = {
         "kernel_rate": [0.1] * 6,
         "warped_freedom": [10] * 6,
         "base_freedom": [5] * 6,
+        "guide_parts": [("ranks", "contrasts", "indicators", "lasso")] * 6,
         **dict.fromkeys(("location_and_scale", "gates", "kernels"), [True] * 6),
     }
 }

@@ -1,4 +1,7 @@
-"""From the published NKC to AdaptiveNKC, one step at a time. The step is the row's ``method``."""
+"""From the published NKC to AdaptiveNKC, one step at a time. The step is the row's ``method``.
+
+The variant ``guides`` goes on from there, on tables where each part of a guide has work to do.
+"""
 
 import warnings
 from dataclasses import replace
@@ -8,7 +11,7 @@ from typing import NamedTuple
 from nkc._checks import DataWarning
 from nkc.experiments._engine.spec import Experiment, Key, Row, Run, Settings, Table
 from nkc.experiments.splits import make_split
-from nkc.models.adaptive._recipe import Recipe
+from nkc.models.adaptive._recipe import GUIDE_PARTS, Recipe
 from nkc.models.adaptive.model import AdaptiveNKC
 from nkc.models.published import NKC
 
@@ -24,6 +27,10 @@ def _adaptive(description: str, d: int = 8, n_members: int = 1, **recipe: object
     return Step(description, "AdaptiveNKC", settings)
 
 
+def _guided(description: str, parts: int) -> Step:
+    return Step(description, "AdaptiveNKC", {"recipe": {"guide_parts": GUIDE_PARTS[:parts]}})
+
+
 _PLAIN = {"location_and_scale": False, "gates": False}
 STEPS = {
     "published": Step("NKC, as published", "NKC", {}),
@@ -32,7 +39,7 @@ STEPS = {
     "network": _adaptive("Three layers, d = 8", 8, 1, **_PLAIN),
     "residual": _adaptive("Location and scale", gates=False),
     "gates": _adaptive("Gates on the inputs"),
-    "members": _adaptive("Four members: AdaptiveNKC", 8, 4),
+    "members": _adaptive("Four members", 8, 4),
     # With a million degrees of freedom, the base is a normal density.
     "gaussian": _adaptive("A Gaussian head in its place", 0, 4, kernels=False, base_freedom=1e6),
 }
@@ -41,6 +48,20 @@ DATASETS = {
     "boss": {"table": "boss"},
     "branches": {"generator": "branches"},
 }
+GUIDE_STEPS = {
+    "members": STEPS["members"],
+    "process": _guided("A Gaussian process as guide", 0),
+    "ranks": _guided("Ranks of skewed inputs", 1),
+    "contrasts": _guided("Contrasts of collinear inputs", 2),
+    "indicators": _guided("Indicators of a few values", 3),
+    "lasso": _guided("A lasso: AdaptiveNKC", 4),
+}
+GUIDE_DATASETS: dict[str, Settings] = {
+    **{name: {"table": f"benchmark/{name}"} for name in ("CalHousing", "Sulfur", "Digits")},
+    "naval": {"table": "naval", "dequantize": 0.001},
+    "wide": {"generator": "wide", "rows": 1100, "test_fraction": 10 / 11},
+}
+_GUIDE_RUNS = 3
 
 
 class Altered(AdaptiveNKC):
@@ -54,10 +75,13 @@ class Altered(AdaptiveNKC):
 
 def _runs_numbered(profile: str, number: int) -> list[Run]:
     size = {"rows": 400 if profile == "quick" else 4000, "test_fraction": 0.5, "standardize": True}
+    small = {"rows": 3000, "test_fraction": 0.75, "standardize": False}
+    ladders = [("default", DATASETS, STEPS, size), ("guides", GUIDE_DATASETS, GUIDE_STEPS, small)]
     return [
-        Run(Key(profile, name, method, "default", number), data | size, *step[1:])
-        for name, data in DATASETS.items()
-        for method, step in STEPS.items()
+        Run(Key(profile, name, method, variant, number), common | data, *step[1:])
+        for variant, datasets, steps, common in ladders[: 1 + (number < _GUIDE_RUNS)]
+        for name, data in datasets.items()
+        for method, step in steps.items()
     ]
 
 
@@ -85,5 +109,5 @@ EXPERIMENT = Experiment(
     _runs_numbered,
     _execute,
     default_runs={"quick": 2, "paper": 5},
-    default_datasets={"quick": ("branches",)},
+    default_datasets={"quick": ("branches", "wide")},
 )

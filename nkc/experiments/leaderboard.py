@@ -55,8 +55,8 @@ RAW = {
     "naval": Entry("naval", 0.0, 20, True),
 }
 DEVELOPMENT = ("concrete", "yacht", "kin8nm", "kinematics", "pumadyn", "boss")
-# A loss on Geyser prompted a change, so it is no clean test either.
-SHAPED = (*DEVELOPMENT, "geyser")
+# A loss on Geyser prompted a change, and the rest served to develop the guides.
+SHAPED = (*DEVELOPMENT, "geyser", "energy", "naval", "power", "protein", "ailerons")
 
 # The peers' settings are the best of two to four each, on the development tables.
 _MIXTURE = {"components": 5, "rate": 3e-3, "weight_decay": 0.01}

@@ -38,6 +38,9 @@ def make_split(run: Run, table: Table | None) -> Split:
         X, y, truth = make_friedman(settings["rows"], random_state=draws)
     elif settings["generator"] == "branches":
         X, y, truth = make_branches(settings["rows"], random_state=draws)
+    elif settings["generator"] == "wide":
+        X, truth = draws.normal(size=(settings["rows"], 100)), None
+        y = draws.normal(X[:, 0] - X[:, 1], 0.5)
     else:
         scale, gap = settings["weight_scale"], settings.get("gap", 0.0)
         X, y, truth = pushed_apart(settings["rows"], settings["inputs"], scale, gap, draws)

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 _MOST_VALIDATION_ROWS = 10_000
+GUIDE_PARTS = ("ranks", "contrasts", "indicators", "lasso")
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """Every setting that follows from the number of rows. The ablation switches the last four."""
+    """Every setting that follows from the number of rows. The ablation switches the last five."""
 
     hidden: tuple[int, ...]
     n_kernels: int
@@ -27,6 +28,7 @@ class Recipe:
     gates: bool = True
     kernels: bool = True
     base_freedom: float = 5
+    guide_parts: tuple[str, ...] = GUIDE_PARTS
 
 
 def recipe_for(n: int, epochs: int | None) -> Recipe:

@@ -23,7 +23,9 @@ def joined(networks: Networks, inputs: Inputs, smooth: Smooth) -> Density:
     plain, task, n = smooth.density, smooth.task, len(smooth.training.X)
     if len(np.unique(task.u[:n])) < 2 or len(np.unique(smooth.training.X, axis=0)) < _FEWEST_ROWS:
         return plain
-    guide, extra = _guiding.fit(inputs, smooth.training, task.u[:n], networks.rng)
+    recipe = networks.recipe_for(n)
+    parts = recipe.guide_parts
+    guide, extra = _guiding.fit(inputs, smooth.training, task.u[:n], networks.rng, parts)
     extra = np.vstack([extra, _guide.features(guide, inputs, task.rows.X[n:])])
 
     # They train in units of what the guide leaves, which may be a tiny part of the target.
@@ -38,7 +40,6 @@ def joined(networks: Networks, inputs: Inputs, smooth: Smooth) -> Density:
         least_log_scale=task.least_log_scale - float(np.log(unit)),
         folds=[part[:count] for part in task.folds],
     )
-    recipe = networks.recipe_for(n)
     recipe = replace(recipe, steps=int(_STEPS * recipe.steps) + 1)
     network, w, trained = replace(networks, members=count).members_for(own, recipe)
 

@@ -11,6 +11,7 @@ from sklearn.linear_model import Lasso, LassoCV
 
 from nkc import _splits
 from nkc.models.adaptive import _guide, _inputs, _time
+from nkc.models.adaptive._recipe import GUIDE_PARTS
 from nkc.models.adaptive._rows import Rows
 from nkc.models.adaptive._state import Guide, Inputs, Views
 from nkc.models.adaptive.training import _process
@@ -26,16 +27,21 @@ _LEAST_CONTRAST, _MOST_CONTRAST = 1e-11, 0.02
 
 
 def fit(
-    inputs: Inputs, rows: Rows, y: np.ndarray, rng: np.random.Generator
+    inputs: Inputs,
+    rows: Rows,
+    y: np.ndarray,
+    rng: np.random.Generator,
+    parts: tuple[str, ...] = GUIDE_PARTS,
 ) -> tuple[Guide, np.ndarray]:
     """The guide to y (n,), which is in the networks' units, and the rows' further inputs."""
-    views = _views(inputs, rows)
+    views = _views(inputs, rows, parts)
     y = _KNEE * np.arcsinh(_completed(y, rows) / _KNEE)
     # A copy of a row would give its target away.
     _, first, copy = np.unique(np.c_[rows.X, y], axis=0, return_index=True, return_inverse=True)
     rows, y = rows.take(first), y[first]
     Z, weights = _guide.viewed(views, inputs, rows.X), rows.weights.clip(1e-6)
-    values = np.unique(y) if 2 < len(np.unique(y)) <= min(_FEW_VALUES, len(y) / 10) else y[:0]
+    few = 2 < len(np.unique(y)) <= min(_FEW_VALUES, len(y) / 10)
+    values = np.unique(y) if few and "indicators" in parts else y[:0]
     Y = np.c_[y, y[:, None] == values]
 
     kernel = _process.tuned(Z, y, weights, rng)
@@ -45,7 +51,7 @@ def fit(
     if dependent or scarce:
         count = _DEPENDENT_FOLDS if dependent else _FOLDS
         folds = _splits.crossed(len(y), count, rng, rows.groups, rows.time)
-        lasso = _lasso(Z, y, weights, folds) if scarce and folds else None
+        lasso = _lasso(Z, y, weights, folds) if scarce and folds and "lasso" in parts else None
         raw[:] = 0
         for held, train in folds:
             data = Z[train], y[train], weights[train]
@@ -79,7 +85,7 @@ def _completed(y: np.ndarray, rows: Rows) -> np.ndarray:
     return completed
 
 
-def _views(inputs: Inputs, rows: Rows) -> Views:
+def _views(inputs: Inputs, rows: Rows, parts: tuple[str, ...]) -> Views:
     """The inputs, the ranks of the skewed ones, and what nearly collinear ones differ by.
 
     A clock is left out, as its trend is already taken from the target.
@@ -87,7 +93,7 @@ def _views(inputs: Inputs, rows: Rows) -> Views:
     usable = (np.ptp(rows.X, axis=0) > 0) & ~_time.clocks(rows)
     kept = np.flatnonzero(usable) if usable.any() else np.zeros(1, dtype=int)
     X, squashed, ranked, ranks = rows.X, _inputs.squashed(inputs, rows.X), [], []
-    for j in np.flatnonzero(usable).tolist():
+    for j in np.flatnonzero(usable & ("ranks" in parts)).tolist():
         ordered = np.sort(X[:, j])
         knots = np.unique(np.quantile(ordered, np.linspace(0, 1, _RANK_KNOTS), method="nearest"))
         below, through = (np.searchsorted(ordered, knots, side) for side in ("left", "right"))
@@ -96,7 +102,7 @@ def _views(inputs: Inputs, rows: Rows) -> Views:
             ranked.append(j)
             ranks.append(np.stack([knots, levels]))
     contrasts = np.zeros((X.shape[1], 0))
-    if 1 < usable.sum() < len(X) / 5:
+    if "contrasts" in parts and 1 < usable.sum() < len(X) / 5:
         variances, axes = np.linalg.eigh(np.corrcoef(X[:, usable].T))
         hidden = (variances > _LEAST_CONTRAST) & (variances < _MOST_CONTRAST)
         contrasts = np.zeros((X.shape[1], hidden.sum()))
