@@ -1,12 +1,13 @@
 """Gaussian-process regression: tuning the kernel, and solving it on blocks of nearby rows."""
 
 import numpy as np
+import pandas as pd
 from scipy.linalg import lapack
 
 from nkc.models.adaptive import _guide
 from nkc.models.adaptive._state import Kernel, Process
 
-_TERMS, _STEPS, _TUNED_ROWS = 3, 60, 350
+_TERMS, _STEPS, _TUNED_ROWS, _PATCHES = 3, 60, 350, 20
 _RATE, _PENALTY = 0.2, 1.0
 _LARGEST_BLOCK = 2000
 # As a share of the prior variance. It keeps the factorisation sound where there is no noise.
@@ -14,19 +15,26 @@ _JITTER = 1e-7
 
 
 def tuned(Z: np.ndarray, y: np.ndarray, weights: np.ndarray, rng: np.random.Generator) -> Kernel:
-    """Adam on the marginal likelihood of random subsets, with an L1 penalty on the rates."""
+    """Adam on the marginal likelihood of subsets, with an L1 penalty on the rates."""
     rates = rng.normal(0.3 - np.log(Z.shape[1]) / 2, 0.7, (_TERMS, Z.shape[1]))
     variances = [*[(0, -4)] * (_TERMS - 1), (-3, -1.5)]
     logs = np.r_[rates.ravel(), np.ravel(variances), -2.5]
     mean = square = np.zeros(len(logs))
     for step in range(1, _STEPS + 1):
-        some = rng.permutation(len(Z))[:_TUNED_ROWS]
-        slope = gradient(_kernel(logs), Z[some], y[some], weights[some])
+        some = _patches(kernel := _kernel(logs), Z, rng)
+        slope = gradient(kernel, Z[some], y[some], weights[some])
         slope[: rates.size] += _PENALTY * np.exp(logs[: rates.size])
         mean, square = 0.8 * mean + 0.2 * slope, 0.9 * square + 0.1 * slope**2
         size = _RATE * min(1, 2.1 - 2 * step / _STEPS) / (1 - 0.8**step)
         logs = logs - size * mean / (np.sqrt(square / (1 - 0.9**step)) + 1e-6)
     return _kernel(logs)
+
+
+def _patches(kernel: Kernel, Z: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Some random rows and their neighbours. Scattered rows would take fine detail for noise."""
+    seeds = Z[rng.permutation(len(Z))[:_PATCHES]]
+    nearest = np.argsort(-_guide.covariance(kernel, seeds, Z), axis=1)[:, :_TUNED_ROWS]
+    return pd.unique(nearest.T.ravel())[:_TUNED_ROWS]
 
 
 def _kernel(logs: np.ndarray) -> Kernel:
