@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from nkc.models.exponential.kef import KEF
     from nkc.models.published import NKC
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "NKC",
     "AdaptiveNKC",
