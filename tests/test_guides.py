@@ -65,6 +65,15 @@ def test_a_row_left_out_gets_what_the_others_would_predict(seed):
     np.testing.assert_allclose(_guide.regressed(others, Z[:1])[0], left_out, atol=1e-6)
 
 
+def test_tuning_finds_detail_that_scattered_rows_would_take_for_noise(rng):
+    # About five rows share each level, which the first input names.
+    day = rng.integers(0, 400, 2000)
+    Z = np.c_[(day - 200) / 115, rng.normal(size=2000)]
+    y = Z[:, 1] + 0.5 * rng.normal(size=400)[day] + 0.1 * rng.normal(size=2000)
+    kernel = _process.tuned(Z, y, weights := np.ones(2000), rng)
+    assert np.std(y - _process.solved(kernel, Z, y[:, None], weights)[1][:, 1]) < 0.3
+
+
 def test_each_row_finds_its_own_block(monkeypatch):
     monkeypatch.setattr(_process, "_LARGEST_BLOCK", 30)
     logs, Z, y, weights = problem(0, n=160)

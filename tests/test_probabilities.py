@@ -49,6 +49,7 @@ KINDS = {
         {"y_upper": np.where(np.exp(MIDDLE) > 2, np.inf, np.exp(MIDDLE))},
     ),
     "trend": (adaptive(), MIDDLE, [], {"time": X[:, 0]}),
+    "guided": (adaptive(), np.sin(12 * X[:, 0]) + 0.1 * E, []),
 }
 
 
@@ -81,6 +82,11 @@ def law(request, fitted):
         masses[inside] *= 1 - mass / masses[inside].sum()
     order = np.argsort(np.r_[y, points])
     return dist, np.r_[y, points][order], np.r_[masses, at_points][order], total
+
+
+def test_the_guided_kind_has_a_guide():
+    model, y, _ = KINDS["guided"]
+    assert model.fit(X, y)._factors[0].density.guide is not None
 
 
 def test_the_methods_agree_with_an_independent_sum(law):

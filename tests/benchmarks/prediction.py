@@ -65,16 +65,23 @@ def working_bytes(rows):
     print(peak_bytes() - before - quantiles.nbytes)
 
 
-def compare(options, folder):
+def interpreter(revision, folder):
+    """A function that runs Python in the folder, with the "old" code or the "new"."""
     trees = {"old": folder / "old", "new": ROOT}
     trees["old"].mkdir()
-    archive = subprocess.check_output(["git", "archive", options.revision, "nkc"], cwd=ROOT)
+    archive = subprocess.check_output(["git", "archive", revision, "nkc"], cwd=ROOT)
     subprocess.run(["tar", "-x"], input=archive, cwd=trees["old"], check=True)
     one_thread = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
 
     def python(code, *arguments):
         env = os.environ | one_thread | {"PYTHONPATH": f"{trees[code]}{os.pathsep}{HERE}"}
         return subprocess.check_output([sys.executable, *arguments], cwd=folder, env=env)
+
+    return python
+
+
+def compare(options, folder):
+    python, trees = interpreter(options.revision, folder), ("old", "new")
 
     def call(code, function, *arguments):
         return python(code, "-c", f"import prediction; prediction.{function.__name__}{arguments}")
