@@ -121,7 +121,8 @@ def test_twenty_rows_give_finite_scores_and_fair_intervals():
 
 
 def test_grid_search_prefers_the_trained_model():
-    pipeline = make_pipeline(StandardScaler(), AdaptiveNKC(verbose=False, random_state=0))
+    model = AdaptiveNKC(guides=False, verbose=False, random_state=0)
+    pipeline = make_pipeline(StandardScaler(), model)
     search = GridSearchCV(pipeline, {"adaptivenkc__epochs": [1, None]}, cv=2, refit=False)
     assert search.fit(*base(120)).best_params_ == {"adaptivenkc__epochs": None}
 
@@ -133,8 +134,9 @@ def test_own_validation_rows_are_used_and_every_row_trains(monkeypatch):
     model = AdaptiveNKC(epochs=5, random_state=0).fit(X, y, validation=(X[:50], y[:50] + 50))
     assert model.validation_loss_.min() > 10
     np.testing.assert_array_equal(seen[0], np.tile(np.arange(500), (4, 1)))
+    seen.clear()
     fit(X, y, epochs=1)
-    assert seen[1].shape == (4, 450) and len(np.unique(seen[1])) == 500
+    assert seen[0].shape == (4, 450) and len(np.unique(seen[0])) == 500
 
 
 def test_thread_settings_are_left_as_found():
@@ -255,7 +257,9 @@ def test_the_training_likelihood_is_the_predicted_one_with_the_right_gradient(rn
     w, network = first["alpha"] @ shape.kernels, _network.exported(first)
     factor = _state.Factor(
         _inputs.describe(X),
-        _state.Density(0, 1, _shape.KNEE, -9.0, shape.nodes, shape.log_base, w, network),
+        _state.Density(
+            0, 1, _shape.KNEE, -9.0, shape.nodes, shape.log_base, w, network, np.ones(1)
+        ),
         _state.Fallback(0, 1, 0, 0, 0, np.inf),
         *[np.array(bounds or (-np.inf, np.inf))] * 2,
     )

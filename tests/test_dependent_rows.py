@@ -99,8 +99,8 @@ def test_every_split_in_a_fit_keeps_a_group_or_a_moment_whole(rng, monkeypatch, 
     y = rng.lognormal(size=300) * (rng.random(300) < 0.6)
     # The first input tells the label, and is no clock that could be stopped.
     fit(np.c_[np.sin(label)], y, epochs=1, **{given: label})
-    # The classifier's members, both pilots', and the density's.
-    assert len(seen) == 4 + 2 * 2 + 4
+    # The classifier's members, both pilots', the density's, and the guided ones.
+    assert len(seen) == 4 + 2 * 2 + 4 + 2
     assert not any(np.isin(held, trained).any() for held, trained in seen)
 
 

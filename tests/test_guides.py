@@ -101,7 +101,8 @@ def test_the_guide_cannot_predict_noise_on_its_training_rows(rng, kind):
     X, y = rng.normal(size=(300, 60 if kind == "wide" else 3))[subject], rng.normal(size=300)
     X += 0.01 * rng.normal(size=X.shape) * (kind == "groups")
     rows = Rows(X, y[subject], y[subject], np.ones(300), subject if kind == "groups" else None)
-    location = _guiding.fit(_inputs.describe(X), rows, rows.y, rng)[1][:, 0]
+    nobody = np.zeros((1, 300), dtype=bool)
+    location = _guiding.fit(_inputs.describe(X), rows, rows.y, nobody, rng)[1][0, :, 0]
     assert np.mean((rows.y - location) ** 2) > 0.93 * rows.y.var()
 
 
@@ -113,6 +114,14 @@ def test_guides_do_no_harm_on_noise_or_duplicates(rng, signal, copies):
     train = np.tile(np.arange(300), copies)
     guided, plain = (fit(X[train], y[train], on).score(X[300:], y[300:]) for on in (True, False))
     assert guided > plain - 0.03
+
+
+@pytest.mark.parametrize("seed", [1, 3])
+def test_no_member_reads_a_rare_count_from_its_own_absence(seed):
+    rng = np.random.default_rng(seed)
+    X, y = rng.uniform(-1, 1, (300, 2)), rng.poisson(0.2, 300)
+    fresh = rng.uniform(-1, 1, (2000, 2)), rng.poisson(0.2, 2000)
+    assert fit(X, y).score(*fresh) > fit(X, y, False).score(*fresh) - 0.03
 
 
 def test_a_wide_table_is_near_the_lasso_and_raises_no_alarm(rng, recwarn):

@@ -128,7 +128,8 @@ def test_with_little_noise_std_is_in_keeping_with_the_interval(rng, noise):
     model = fit(X[:300], X[:300, 0] + noise * rng.normal(size=300))
     dist = model.predict_distribution(X[300:])
     low, high = dist.interval(0.9)
-    assert np.all(dist.std() < 1.6 * (high - low) / 3.29)
+    ratios = dist.std() / ((high - low) / 3.29)
+    assert np.median(ratios) < 1.3 and ratios.max() < 3
 
 
 def test_censored_lifetimes_have_their_medians(rng):

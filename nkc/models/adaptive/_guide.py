@@ -82,7 +82,7 @@ def from_raw(guide: Guide, raw: np.ndarray) -> np.ndarray:
     """The further inputs (n, g) of the networks. The first is the location, in their units."""
     estimates, signs = opinions(guide, raw)
     location = guide.knee * np.sinh((estimates @ guide.blend / guide.knee).clip(-20, 20))
-    return np.c_[location, ((signs - guide.sign_means) / guide.sign_scales).clip(-4, 4)]
+    return np.c_[location, (signs.clip(*guide.sign_limits) - guide.sign_means) / guide.sign_scales]
 
 
 def features(guide: Guide, inputs: Inputs, X: np.ndarray) -> np.ndarray:

@@ -102,6 +102,7 @@ class Guide:
 
     ``blend`` weighs a line and the process. If the target has only a few ``values``, the process
     regresses their indicators too, and the mean under a softmax of that ``sharpness`` is a third.
+    The signs of how far to trust them are kept within the ``sign_limits`` (2, s) seen in training.
     """
 
     views: Views
@@ -112,6 +113,7 @@ class Guide:
     sharpness: float
     knee: float
     blend: np.ndarray
+    sign_limits: np.ndarray
     sign_means: np.ndarray
     sign_scales: np.ndarray
 

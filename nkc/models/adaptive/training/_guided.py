@@ -8,7 +8,7 @@ from scipy.optimize import minimize_scalar
 from nkc.models.adaptive import _guide, _target
 from nkc.models.adaptive._state import Density, Inputs, Network
 from nkc.models.adaptive.training import _guiding
-from nkc.models.adaptive.training._networks import Networks, Smooth
+from nkc.models.adaptive.training._networks import Networks, Smooth, Task
 
 # The guide has done most of the work, so these members take only a share of the steps.
 _STEPS = 0.3
@@ -23,27 +23,34 @@ def joined(networks: Networks, inputs: Inputs, smooth: Smooth) -> Density:
     plain, task, n = smooth.density, smooth.task, len(smooth.training.X)
     if len(np.unique(task.u[:n])) < 2 or len(np.unique(smooth.training.X, axis=0)) < _FEWEST_ROWS:
         return plain
-    recipe = networks.recipe_for(n)
-    parts = recipe.guide_parts
-    guide, extra = _guiding.fit(inputs, smooth.training, task.u[:n], networks.rng, parts)
-    extra = np.vstack([extra, _guide.features(guide, inputs, task.rows.X[n:])])
+    recipe, count = networks.recipe_for(n), (networks.members + 1) // 2
+    validating = np.array([np.isin(np.arange(n), held) for held in task.folds[0][:count]])
+    guide, extras = _guiding.fit(
+        inputs, smooth.training, task.u[:n], validating, networks.rng, recipe.guide_parts
+    )
+    beyond = _guide.features(guide, inputs, task.rows.X[n:])
+    extra = np.vstack([part for own in extras for part in (own, beyond)])
 
-    # They train in units of what the guide leaves, which may be a tiny part of the target.
-    offset = extra[:, 0]
+    # Each has its own copy of the rows. They train in units of what the guide leaves, which may be
+    # a tiny part of the target.
+    copies, offset = np.tile(np.arange(len(task.X)), count), extra[:, 0]
     cell = np.diff(task.ends[task.rows.exact, :2]).ravel()
-    left = np.ptp(np.quantile((task.u - offset)[:n], [0.05, 0.95])) / _target.NORMAL_RANGE
+    left = np.ptp(np.quantile(task.u[:n] - extras[..., 0], [0.05, 0.95])) / _target.NORMAL_RANGE
     unit = max(left, np.exp(task.least_log_scale), np.median(cell) / 4 if len(cell) else 0)
-    count = (networks.members + 1) // 2
-    own = task._replace(
-        X=np.c_[task.X, extra],
-        ends=(task.ends - offset[:, None]) / unit,
-        least_log_scale=task.least_log_scale - float(np.log(unit)),
-        folds=[part[:count] for part in task.folds],
+    own = Task(
+        np.c_[task.X[copies], extra],
+        (task.u[copies] - offset) / unit,
+        (task.ends[copies] - offset[:, None]) / unit,
+        task.by_density[copies],
+        task.least_log_scale - float(np.log(unit)),
+        task.shape,
+        task.rows.take(copies),
+        [part[:count] + len(task.X) * np.arange(count)[:, None] for part in task.folds],
     )
     recipe = replace(recipe, steps=int(_STEPS * recipe.steps) + 1)
     network, w, trained = replace(networks, members=count).members_for(own, recipe)
 
-    held = own.folds[0]
+    held = task.folds[0][:count]
     gains = trained.scores - np.log(unit) * task.by_density[held] - smooth.scores[:count]
     share = _share(np.nan_to_num(gains).ravel() - _HANDICAP, task.rows.weights[held].ravel())
     if share < _LEAST_SHARE:

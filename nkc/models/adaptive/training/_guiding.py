@@ -13,7 +13,7 @@ from nkc import _splits
 from nkc.models.adaptive import _guide, _inputs, _time
 from nkc.models.adaptive._recipe import GUIDE_PARTS
 from nkc.models.adaptive._rows import Rows
-from nkc.models.adaptive._state import Guide, Inputs, Views
+from nkc.models.adaptive._state import Guide, Inputs, Kernel, Views
 from nkc.models.adaptive.training import _process
 
 _KNEE = 2.0
@@ -21,6 +21,7 @@ _FOLDS, _DEPENDENT_FOLDS = 3, 8
 # With this many rows for each view, tuning on a row tells the kernel next to nothing of it.
 _AMPLE = 10
 _FEW_VALUES = 12
+_NO_WEIGHT = 1e-20
 _RANK_KNOTS = 65
 # The variances of the directions, among standardised inputs, that count as hidden contrasts.
 _LEAST_CONTRAST, _MOST_CONTRAST = 1e-11, 0.02
@@ -30,10 +31,16 @@ def fit(
     inputs: Inputs,
     rows: Rows,
     y: np.ndarray,
+    validating: np.ndarray,
     rng: np.random.Generator,
     parts: tuple[str, ...] = GUIDE_PARTS,
 ) -> tuple[Guide, np.ndarray]:
-    """The guide to y (n,), which is in the networks' units, and the rows' further inputs."""
+    """The guide to y (n,), in the networks' units, and each member's further inputs (M, n, g).
+
+    Leaving a row out moves its prediction away from its target, and a network can learn to read
+    the target from that. So the rows ``validating`` (M, n) a member are left out of all its
+    inputs, and expose the trick. Rows that depend on each other are left out in whole folds.
+    """
     views = _views(inputs, rows, parts)
     y = _KNEE * np.arcsinh(_completed(y, rows) / _KNEE)
     # A copy of a row would give its target away.
@@ -43,35 +50,47 @@ def fit(
     few = 2 < len(np.unique(y)) <= min(_FEW_VALUES, len(y) / 10)
     values = np.unique(y) if few and "indicators" in parts else y[:0]
     Y = np.c_[y, y[:, None] == values]
+    hidden = np.array([np.isin(np.arange(len(y)), copy[own]) for own in validating])
+
+    def left_out(kernel: Kernel) -> np.ndarray:
+        shown = np.where(hidden, _NO_WEIGHT, weights)
+        return np.array([_process.solved(kernel, Z, Y, own)[1] for own in shown])
 
     kernel = _process.tuned(Z, y, weights, rng)
-    process, left_out = _process.solved(kernel, Z, Y, weights)
-    raw, lasso = np.c_[np.zeros(len(y)), left_out], None
+    raw, lasso = np.zeros((*hidden.shape, 2 + Y.shape[1])), None
     dependent, scarce = rows.groups is not None or rows.time is not None, len(y) < _AMPLE * len(Z.T)
     if dependent or scarce:
         count = _DEPENDENT_FOLDS if dependent else _FOLDS
         folds = _splits.crossed(len(y), count, rng, rows.groups, rows.time)
         lasso = _lasso(Z, y, weights, folds) if scarce and folds and "lasso" in parts else None
-        raw[:] = 0
         for held, train in folds:
             data = Z[train], y[train], weights[train]
             own = _process.tuned(*data, rng) if scarce else kernel
             if dependent:
                 partial = _process.solved(own, Z[train], Y[train], weights[train])[0]
-                raw[held, 1:] = _guide.regressed(partial, Z[held])
+                raw[:, held, 1:] = _guide.regressed(partial, Z[held])
             else:
-                raw[held, 1:] = _process.solved(own, Z, Y, weights)[1][held]
+                raw[:, held, 1:] = left_out(own)[:, held]
             if lasso:
                 with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                    raw[held, 0] = Lasso(lasso.alpha_).fit(*data).predict(Z[held])
+                    raw[:, held, 0] = Lasso(lasso.alpha_).fit(*data).predict(Z[held])
+    else:
+        raw[..., 1:] = left_out(kernel)
 
+    process = _process.solved(kernel, Z, Y, weights)[0]
+    raw, Y, weights = np.vstack([*raw]), np.tile(Y, (len(raw), 1)), np.tile(weights, len(raw))
     line = (lasso.coef_, float(lasso.intercept_)) if lasso else (np.zeros(len(Z.T)), 0.0)
     sharpness = _sharpness(raw[:, 3:], Y[:, 1:], weights) if len(values) else 0.0
-    guide = Guide(views, process, *line, values, sharpness, _KNEE, y[:0], y[:0], y[:0])
+    guide = Guide(views, process, *line, values, sharpness, _KNEE, *[y[:0]] * 4)
     estimates, signs = _guide.opinions(guide, raw)
-    blend = nnls(estimates * np.sqrt(weights)[:, None], y * np.sqrt(weights))[0]
-    guide = replace(guide, blend=blend, sign_means=signs.mean(0), sign_scales=signs.std(0) + 0.1)
-    return guide, _guide.from_raw(guide, raw)[copy]
+    guide = replace(
+        guide,
+        blend=nnls(estimates * np.sqrt(weights)[:, None], Y[:, 0] * np.sqrt(weights))[0],
+        sign_limits=np.quantile(signs, [0.005, 0.995], axis=0),
+        sign_means=signs.mean(0),
+        sign_scales=signs.std(0) + 0.1,
+    )
+    return guide, _guide.from_raw(guide, raw).reshape(*hidden.shape, -1)[:, copy]
 
 
 def _completed(y: np.ndarray, rows: Rows) -> np.ndarray:
