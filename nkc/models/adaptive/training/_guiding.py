@@ -81,7 +81,8 @@ def fit(
     raw, Y, weights = np.vstack([*raw]), np.tile(Y, (len(raw), 1)), np.tile(weights, len(raw))
     line = (lasso.coef_, float(lasso.intercept_)) if lasso else (np.zeros(len(Z.T)), 0.0)
     sharpness = _sharpness(raw[:, 3:], Y[:, 1:], weights) if len(values) else 0.0
-    guide = Guide(views, process, *line, values, sharpness, _KNEE, *[y[:0]] * 4)
+    unset = np.empty(0)
+    guide = Guide(views, process, *line, values, sharpness, _KNEE, unset, unset, unset, unset)
     estimates, signs = _guide.opinions(guide, raw)
     guide = replace(
         guide,
