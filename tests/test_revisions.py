@@ -122,5 +122,6 @@ def test_the_defaults_are_those_of_the_revision(model):
 @pytest.mark.parametrize("case", range(len(CASES)))
 def test_the_recipe_is_that_of_the_revision(case):
     recipe = RECIPES[REVISIONS["AdaptiveNKC"]]
-    pinned = {name: pytest.approx(values[case], rel=1e-5) for name, values in recipe.items()}
+    pinned = {name: values[case] for name, values in recipe.items()}
+    pinned |= {name: pytest.approx(v, rel=1e-5) for name, v in pinned.items() if type(v) is float}
     assert vars(recipe_for(*CASES[case])) == pinned
