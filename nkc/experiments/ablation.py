@@ -59,6 +59,8 @@ GUIDE_STEPS = {
 GUIDE_DATASETS: dict[str, Settings] = {
     **{name: {"table": f"benchmark/{name}"} for name in ("CalHousing", "Sulfur", "Digits")},
     "naval": {"table": "naval", "dequantize": 0.001},
+    "decades": {"generator": "decades"},
+    "collinear": {"generator": "collinear"},
     "wide": {"generator": "wide", "rows": 1100, "test_fraction": 10 / 11},
 }
 _GUIDE_RUNS = 3

@@ -22,6 +22,7 @@ _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _CAPITALISED = (
     *("ailerons", "friedman", "kinematics", "pumadyn", "concrete", "energy", "naval", "power"),
     *("protein", "yacht", "melbourne", "geyser", "branches", "parkinsons"),
+    *("decades", "collinear", "wide"),
 )
 TITLES = {
     **{name: name.capitalize() for name in _CAPITALISED},

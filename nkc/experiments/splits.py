@@ -6,6 +6,7 @@ import numpy as np
 
 from nkc.data.generators import Truth, friedman_truth, make_branches, make_friedman, pushed_apart
 from nkc.distribution import Distribution
+from nkc.experiments._awkward import AWKWARD_INPUTS
 from nkc.experiments._engine.spec import Run, Table
 
 
@@ -38,9 +39,8 @@ def make_split(run: Run, table: Table | None) -> Split:
         X, y, truth = make_friedman(settings["rows"], random_state=draws)
     elif settings["generator"] == "branches":
         X, y, truth = make_branches(settings["rows"], random_state=draws)
-    elif settings["generator"] == "wide":
-        X, truth = draws.normal(size=(settings["rows"], 100)), None
-        y = draws.normal(X[:, 0] - X[:, 1], 0.5)
+    elif settings["generator"] in AWKWARD_INPUTS:
+        (X, y), truth = AWKWARD_INPUTS[settings["generator"]](settings["rows"], draws), None
     else:
         scale, gap = settings["weight_scale"], settings.get("gap", 0.0)
         X, y, truth = pushed_apart(settings["rows"], settings["inputs"], scale, gap, draws)
