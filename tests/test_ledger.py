@@ -108,6 +108,14 @@ def outputs(notebook):
     return [output for cell in cells for output in cell.get("outputs", []) if "data" in output]
 
 
+def glued(notebook):
+    return {
+        output["metadata"]["scrapbook"]["name"]: "".join(text).strip("'")
+        for output in outputs(notebook)
+        if (text := output["data"].get("application/papermill.record/text/plain"))
+    }
+
+
 @pytest.fixture(scope="module")
 def recounted(entries):
     """The counts, from the CSV that the ledger's page offers."""
@@ -141,11 +149,7 @@ def test_every_count_on_the_front_page_is_recounted_from_the_csv(recounted):
     quoted = re.findall(r"\{glue:text\}`\.\./notebooks/(\w+)\.ipynb::(\w+):s`", page)
     counts = 0
     for notebook, key in quoted:
-        (value,) = (
-            "".join(output["data"]["application/papermill.record/text/plain"]).strip("'")
-            for output in outputs(notebook)
-            if output["metadata"].get("scrapbook", {}).get("name") == key
-        )
+        value = glued(notebook)[key]
         if value.isdigit():
             assert notebook == "ledger" and int(value) == recounted[key], key
             counts += 1
@@ -162,10 +166,17 @@ def test_every_count_in_the_readme_is_recounted_from_the_csv(recounted):
         "baselines agree in {baselines_agrees} of {baselines}",
         "beats LSCDE on {over_lscde_ahead} of {over_lscde} data sets",
         "reversed on {over_cvae_reversed} of {over_cvae}",
-        "on {clean_ahead} of {clean} tables that did not shape it",
-        "ties on {clean_undecided} of {clean}",
-        "loses clearly on {clean_reversed} of {clean}",
-        "{shaped_ahead} of {shaped} that did",
+        "on {shaped_ahead} of {shaped} tables that shaped it",
     ]
     assert all(sentence.format(**recounted) in readme for sentence in sentences)
     assert len(re.findall(r"\b\d+ of (?:the |its )?\d+", readme)) == len(sentences)
+
+
+def test_the_readme_quotes_the_pages_on_adaptive_nkc():
+    readme = " ".join((ROOT / "README.md").read_text("utf-8").split())
+    sentences = {
+        "with {main} rows, it is {all_gap} TabPFN-2.5, with {all_ratio} times its": "benchmark",
+        "it is {held_gap}, with {held_ratio} times the CRPS": "benchmark",
+        "On the other {unseen} it is within {most_unseen} nats": "leaderboard",
+    }
+    assert all(text.format(**glued(page)) in readme for text, page in sentences.items())
