@@ -24,7 +24,8 @@ def seconds(table, settings):
     warnings.simplefilter("ignore", nkc.DataWarning)
     X, y = nkc.data.load_table(table)
     X, y = X[:10_000], y[:10_000]
-    nkc.AdaptiveNKC(epochs=1, verbose=False).fit(X[:50], y[:50]).predict(X[:1])  # the imports
+    few = slice(None, None, len(y) // 50)  # Some tables are sorted by their target.
+    nkc.AdaptiveNKC(epochs=1, verbose=False).fit(X[few], y[few]).predict(X[:1])  # the imports
     model = nkc.AdaptiveNKC(random_state=0, verbose=False, **settings)
     start = time.process_time()
     model.fit(X, y)
@@ -41,15 +42,16 @@ def compare(options, folder):
         text = python(code, "-c", f"import fitting; fitting.seconds{table, settings}")
         return pd.Series(np.loadtxt(BytesIO(text)), ["fit", "quantiles"])
 
+    # A table's three fits run back to back, so that they share the machine's state.
     times = {
-        (name, table): measure(table, *model)
+        table: pd.concat({name: measure(table, *model) for name, model in models.items()})
         for table in options.tables.split(",")
-        for name, model in models.items()
     }
     times = pd.DataFrame(times).T
-    ratios = (times.drop("old") / times.loc["old"]).unstack(0)
+    print("Seconds", times.round(2).to_string(), sep="\n")
+    ratios = pd.concat({name: times[name] / times["old"] for name in [*models][1:]}, axis=1)
     ratios.loc["geometric mean"] = gmean(ratios)
-    print("Seconds", times.unstack(0).round(2), "Over the old", ratios.round(2), sep="\n")
+    print("Over the old", ratios.round(2).to_string(), sep="\n")
 
 
 if __name__ == "__main__":
