@@ -75,6 +75,7 @@ def interpreter(revision, folder):
 
     def python(code, *arguments):
         env = os.environ | one_thread | {"PYTHONPATH": f"{trees[code]}{os.pathsep}{HERE}"}
+        env.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package is compiled.
         return subprocess.check_output([sys.executable, *arguments], cwd=folder, env=env)
 
     return python
@@ -106,9 +107,10 @@ def compare(options, folder):
     print(f"nkc predict on ten rows, median of {options.repeats}: {old:.2f} s old, {new:.2f} s new")
     print(f"  new / old = {new / old:.2f}")
 
-    few, many = (float(call("new", working_bytes, n * options.rows)) / 1e6 for n in (1, 10))
-    print(f"New peak memory beyond inputs and outputs: {few:.0f} MB for {options.rows:,} rows,")
-    print(f"  {many:.0f} MB for {10 * options.rows:,}; ratio = {many / few:.2f}")
+    print("New peak memory beyond inputs and outputs:")
+    for rows in (options.rows, 10 * options.rows):
+        peak, copy = float(call("new", working_bytes, rows)) / 1e6, 8 * rows * INPUTS / 1e6
+        print(f"  {rows:,} rows: {peak:.0f} MB, or {peak - copy:.0f} MB less one copy of X")
 
 
 if __name__ == "__main__":
