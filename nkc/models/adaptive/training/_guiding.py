@@ -79,10 +79,10 @@ def fit(
 
     process = _process.solved(kernel, Z, Y, weights)[0]
     raw, Y, weights = np.vstack([*raw]), np.tile(Y, (len(raw), 1)), np.tile(weights, len(raw))
-    line = (lasso.coef_, float(lasso.intercept_)) if lasso else (np.zeros(len(Z.T)), 0.0)
+    slopes, level = (lasso.coef_, float(lasso.intercept_)) if lasso else (np.zeros(len(Z.T)), 0.0)
     sharpness = _sharpness(raw[:, 3:], Y[:, 1:], weights) if len(values) else 0.0
     unset = np.empty(0)
-    guide = Guide(views, process, *line, values, sharpness, _KNEE, unset, unset, unset, unset)
+    guide = Guide(views, process, slopes, level, values, sharpness, _KNEE, *[unset] * 4)
     estimates, signs = _guide.opinions(guide, raw)
     guide = replace(
         guide,
